@@ -1,0 +1,133 @@
+"""Measuring a recording before it is tracked: the empty arena, and the animal's size and shade."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hpd_core.errors import InputError
+from hpd_core.localisation.blobs import disc, largest_blob
+from hpd_core.localisation.pyramid import level_for, shrink
+from hpd_core.video import Footage
+
+SAMPLED_PICTURES = 64
+SURVEY_SIDE = 320
+"""The animal is measured on pictures reduced to between one and two times this many pixels across."""
+MIN_CONTRAST = 12
+"""Grey levels. Fainter changes are noise or flicker."""
+MIN_LENGTH = 10
+"""Pixels. Anything shorter has no parts to find."""
+MAX_SIZE_RATIO, MAX_CONTRAST_RATIO = 2.5, 3.0
+"""How far an animal may differ from the one that a model knows."""
+
+
+@dataclass(frozen=True)
+class Body:
+    """A typical sighting of the animal, without its tail. Sizes are shares of the picture's diagonal."""
+
+    length: float
+    width: float
+    contrast: float
+    """The animal's grey level minus the floor's: negative for a dark animal."""
+
+    def resembles(self, other: "Body") -> bool:
+        size, contrast = self.length / other.length, abs(self.contrast / other.contrast)
+        return max(size, 1 / size) < MAX_SIZE_RATIO and contrast > 1 / MAX_CONTRAST_RATIO
+
+
+@dataclass(frozen=True)
+class Scene:
+    background: np.ndarray
+    """The arena without the animal: uint8 (height, width)."""
+    body: Body
+    shade: float
+    """The animal's grey level."""
+
+    @property
+    def body_length(self) -> float:
+        """In source pixels."""
+        return self.body.length * math.hypot(*self.background.shape)
+
+
+def lighting_gain(picture: np.ndarray, background: np.ndarray) -> float:
+    """How much brighter a picture is lit than the background, judged on a sparse grid of pixels."""
+    step = max(1, len(picture) // 16)
+    ratios = ((picture[::step, ::step] + np.float32(8)) / (background[::step, ::step] + np.float32(8))).ravel()
+    return float(np.partition(ratios, len(ratios) // 2)[len(ratios) // 2])
+
+
+def survey(footage: Footage) -> Scene | None:
+    """Measure a recording from pictures spread over it; None if nothing like an animal moves in them."""
+    pictures = [picture.copy() for picture in footage.sample(SAMPLED_PICTURES)]
+    if not pictures:
+        raise InputError(f"{footage.path}: is too damaged to read. Copy or export the video again.")
+    level = level_for(max(footage.size), SURVEY_SIDE)
+    small = [shrink(picture, level) for picture in pictures]
+    typical = np.median(small, axis=0)
+    gains = [lighting_gain(picture, typical) for picture in small]
+    lit = [index for index, gain in enumerate(gains) if 0.5 < gain < 2] or [int(np.argsort(gains)[len(gains) // 2])]
+    small = [cv2.convertScaleAbs(small[index], alpha=1 / gains[index]) for index in lit]
+    pictures = [cv2.convertScaleAbs(pictures[index], alpha=1 / gains[index]) for index in lit]
+
+    sign = max((-1, 1), key=lambda sign: _roaming_contrast(small, typical, sign))
+    background = _empty_arena(pictures, sign)
+    floor = shrink(background, level).astype(np.float32)
+    sightings = np.array([_measure(picture, floor, sign) for picture in small])
+    sightings = sightings[np.isfinite(sightings).all(axis=1)]
+    if not len(sightings):
+        return None
+    # Where the animal is often out of view, the faint sightings are of other things.
+    clear = sightings[sightings[:, 0] >= 0.5 * np.quantile(sightings[:, 0], 0.9, method="lower")]
+    contrast, shade, length, width = np.median(clear, axis=0).tolist()
+    if length * 2**level < MIN_LENGTH:
+        return None
+    scale = 2**level / math.hypot(*footage.size)
+    return Scene(background, Body(length * scale, width * scale, sign * contrast), shade)
+
+
+def _blurred(change: np.ndarray) -> np.ndarray:
+    return cv2.blur(change.astype(np.float32), (5, 5))
+
+
+def _roaming_contrast(pictures: list[np.ndarray], typical: np.ndarray, sign: int) -> float:
+    """Evidence for a light (+1) or dark (-1) animal: the strongest change per picture, each place counted once.
+
+    A blinking lamp, or the hole that a resting animal leaves in the median, is as strong but stays in one place.
+    """
+    peaks = [cv2.minMaxLoc(_blurred(sign * (picture - typical))) for picture in pictures]
+    strength = np.array([peak[1] for peak in peaks]).clip(0)
+    place = np.array([complex(*peak[3]) for peak in peaks])
+    near = abs(place[:, None] - place) < 0.05 * max(typical.shape)
+    return float(((strength**2) ** 2 / (near @ strength**2 + 1)).sum())
+
+
+def _empty_arena(pictures: list[np.ndarray], sign: int) -> np.ndarray:
+    """Per pixel, the median of the pictures in which the animal is not there, however long it stays."""
+    background = np.empty_like(pictures[0])
+    for top in range(0, len(background), 32):
+        values = np.sort(np.stack([picture[top : top + 32] for picture in pictures], axis=-1), kind="stable")
+        values = values[..., ::sign]  # the least animal-like first
+        bare = values[..., len(pictures) // 16, None].astype(np.int16)
+        uncovered = (sign * (values - bare) < 2 * MIN_CONTRAST).sum(axis=-1, keepdims=True)
+        background[top : top + 32] = np.take_along_axis(values, uncovered // 2, axis=-1)[..., 0]
+    return background
+
+
+def _measure(picture: np.ndarray, floor: np.ndarray, sign: int) -> tuple[float, float, float, float]:
+    """Contrast, shade, length and width of the thing that differs most from the floor; NaN if nothing does."""
+    nothing = (np.nan,) * 4
+    change = sign * (picture - floor)
+    peak = float(_blurred(change).max())
+    mask = (change > peak / 2).astype(np.uint8)
+    if peak < MIN_CONTRAST:
+        return nothing
+    thickness = 2 * cv2.distanceTransform(mask, cv2.DIST_L2, 3).max()
+    if thickness > min(mask.shape) or (blob := largest_blob(mask, disc(0.3 * thickness))) is None:
+        return nothing
+    rows, columns = np.nonzero(mask)
+    core = abs(columns + 1j * rows - blob.centre) < blob.length / 2
+    if not core.any():
+        return nothing
+    inside = rows[core], columns[core]
+    return float(np.median(change[inside])), float(np.median(picture[inside])), blob.length, blob.width

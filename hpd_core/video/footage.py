@@ -1,0 +1,61 @@
+"""What videos and folders of stills have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+
+class Frame(NamedTuple):
+    time: float
+    """Seconds from the first frame; NaN for stills."""
+    picture: np.ndarray | None
+    """uint8 (height, width) or RGB (height, width, 3), as a player shows it; None where the file is damaged."""
+
+
+class Footage(ABC):
+    """A recording that can be read any number of times. Opening one checks that its first picture decodes."""
+
+    path: Path
+    size: tuple[int, int]
+    """Width and height in pixels."""
+
+    @property
+    @abstractmethod
+    def expected_frames(self) -> int:
+        """The likely number of frames, for planning and progress. Only `frames` gives the true one."""
+
+    @abstractmethod
+    def _stored_frames(self, colour: bool) -> Iterator[Frame]:
+        """Every frame in order, in 8 or 16 bits."""
+
+    @abstractmethod
+    def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
+        """At most `count` grey pictures spread over the recording, in 8 or 16 bits."""
+
+    def frames(self, colour: bool = False) -> Iterator[Frame]:
+        """Every frame in order."""
+        for time, picture in self._stored_frames(colour):
+            yield Frame(time, None if picture is None else self._to_8_bits(picture))
+
+    def sample(self, count: int) -> Iterator[np.ndarray]:
+        """At most `count` grey pictures spread over the recording."""
+        return map(self._to_8_bits, self._stored_sample(count))
+
+    @cached_property
+    def _white_level(self) -> int:
+        """Cameras store 10 to 14 bits in 16, so the range in use has to be measured."""
+        brightest = max(int(picture.max()) for picture in self._stored_sample(16))
+        return 2 ** max(8, brightest.bit_length()) - 1
+
+    def _to_8_bits(self, picture: np.ndarray) -> np.ndarray:
+        return picture if picture.dtype == np.uint8 else cv2.convertScaleAbs(picture, alpha=255 / self._white_level)
+
+
+def spread_indices(total: int, count: int) -> list[int]:
+    """At most `count` distinct indices, evenly spread over range(total)."""
+    return np.linspace(0, total - 1, min(count, total)).round().astype(int).tolist()

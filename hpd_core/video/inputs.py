@@ -1,0 +1,48 @@
+"""From a path that a user gave to the recordings that it means."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from hpd_core.errors import InputError
+from hpd_core.video.footage import Footage
+from hpd_core.video.stills import Stills
+from hpd_core.video.video_file import VideoFile
+
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".ogv"),
+    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264"),
+}
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm"}
+
+
+def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
+    """A folder's visible files of the given kinds, in natural name order."""
+    found = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith("."))
+    return natsorted(sorted(path for path in found if not path.is_dir()), lambda path: path.name, alg=ns.IGNORECASE)
+
+
+def find_recordings(inputs: Iterable[Path]) -> list[Path]:
+    """Replace each folder of videos by its videos. A video, or a folder of stills, is one recording."""
+    recordings: dict[Path, Path] = {}
+    for path in inputs:
+        for recording in (files_in(path, VIDEO_SUFFIXES) if path.is_dir() else []) or [path]:
+            recordings.setdefault(recording.resolve(), recording)
+    return list(recordings.values())
+
+
+def open_footage(path: Path) -> Footage:
+    """Open one recording: a video file or a folder of stills."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder. Check the path, and that its drive is connected.")
+    if not path.is_dir():
+        if path.stat().st_size == 0:
+            raise InputError(f"{path}: the file is empty. Copy it again from where it was recorded.")
+        return VideoFile(path)
+    if files_in(path, VIDEO_SUFFIXES):
+        raise InputError(f"{path}: is a folder of videos, where one recording is needed. Name one of them.")
+    images = files_in(path, IMAGE_SUFFIXES)
+    if not images:
+        raise InputError(f"{path}: holds no videos or images. Name the folder that holds them directly.")
+    return Stills(path, images)

@@ -1,0 +1,47 @@
+"""A folder of still images as a recording: one frame per image, in natural name order, with no times."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hpd_core.errors import InputError
+from hpd_core.video.footage import Footage, Frame, spread_indices
+
+
+class Stills(Footage):
+    def __init__(self, folder: Path, images: list[Path]) -> None:
+        self.path, self.images = folder, images
+        height, width = _read(images[0], colour=False).shape
+        self.size = (width, height)
+
+    @property
+    def expected_frames(self) -> int:
+        return len(self.images)
+
+    def _stored_frames(self, colour: bool) -> Iterator[Frame]:
+        return (Frame(np.nan, self._checked_picture(image, colour)) for image in self.images)
+
+    def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
+        return (self._checked_picture(self.images[i], False) for i in spread_indices(len(self.images), count))
+
+    def _checked_picture(self, image: Path, colour: bool) -> np.ndarray:
+        picture = _read(image, colour)
+        if picture.shape[1::-1] != self.size:
+            raise InputError(
+                f"{image}: is {picture.shape[1]} x {picture.shape[0]}, but {self.images[0].name} is "
+                f"{self.size[0]} x {self.size[1]}. Keep one camera's pictures in each folder."
+            )
+        return picture
+
+
+def _read(image: Path, colour: bool) -> np.ndarray:
+    encoded = np.fromfile(image, np.uint8)
+    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
+    pages = cv2.imdecodemulti(encoded, flags)[1] if encoded.size else []
+    if not pages or pages[0].dtype not in (np.uint8, np.uint16):
+        raise InputError(f"{image}: cannot be read as an 8 or 16 bit image. Replace it, or move it out of the folder.")
+    if len(pages) > 1:
+        raise InputError(f"{image}: is a stack of {len(pages)} pictures. Save it as a video, or as an image per frame.")
+    return cv2.cvtColor(pages[0], cv2.COLOR_BGR2RGB) if colour else pages[0]

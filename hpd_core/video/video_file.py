@@ -1,0 +1,147 @@
+"""Decoding a video file with PyAV: one frame per stored picture, with the container's own times."""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from hpd_core.cores import available_cores
+from hpd_core.errors import InputError
+from hpd_core.video.footage import Footage, Frame, spread_indices
+
+# Without these lists FFmpeg follows playlists to other files and addresses, and plays text files as video.
+LOCAL_VIDEO_ONLY = {
+    "protocol_whitelist": "file",
+    "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,flv,ogg,h264,hevc",
+}
+PLANAR_8_BIT = {"gray"} | {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
+
+
+class VideoFile(Footage):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as (container, stream):
+            first = next((frame for packet in container.demux(stream) for frame in _decode(packet) or []), None)
+            if first is None:
+                raise InputError(f"{path}: holds no picture that can be decoded. Copy or export the video again.")
+            height, width = _picture(first, colour=False).shape
+            self.size = (width, height)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
+        try:
+            with av.open(str(self.path.absolute()), options=LOCAL_VIDEO_ONLY, metadata_errors="replace") as container:
+                if not container.streams.video:
+                    raise InputError(f"{self.path}: has no video stream. Give the file that holds the pictures.")
+                yield container, container.streams.video[0]
+        except av.FFmpegError as error:
+            raise InputError(
+                f"{self.path}: cannot be read as a video ({error.strerror}). "
+                "Check that it plays, and copy or export it again if not."
+            ) from error
+
+    @cached_property
+    def _packet_counts(self) -> tuple[int, int]:
+        """All pictures and key pictures. Headers are often wrong or silent, and counting needs no decoding."""
+        total = keys = 0
+        with self._open() as (container, stream):
+            for packet in container.demux(stream):
+                total += packet.size > 0 and not packet.is_discard
+                keys += packet.is_keyframe
+        return total, keys
+
+    @property
+    def expected_frames(self) -> int:
+        return self._packet_counts[0]
+
+    def _decoded(self) -> Iterator[tuple[float | None, av.VideoFrame | None]]:
+        """Container time and frame in display order. Frames are None from any damage to the next key frame."""
+        with self._open() as (container, stream):
+            stream.thread_type, stream.thread_count = "AUTO", min(available_cores(), 16)
+            # AVI stores no display times, and those that FFmpeg makes up are out of order with B-frames.
+            clock = "dts" if container.format.name == "avi" else "pts"
+            tick = float(stream.time_base or 0)
+            awaited: list[int] = []
+            trusted = True
+            for packet in container.demux(stream):
+                if packet.size and not packet.is_discard and getattr(packet, clock) is not None:
+                    heapq.heappush(awaited, getattr(packet, clock))
+                frames = _decode(packet)
+                trusted &= frames is not None
+                for frame in frames or []:
+                    stamp = awaited[0] if clock == "dts" and awaited else frame.pts
+                    while stamp is not None and awaited and awaited[0] <= stamp:
+                        if (passed := heapq.heappop(awaited)) < stamp:
+                            trusted = False
+                            yield passed * tick, None
+                    trusted = (trusted or frame.key_frame) and not frame.is_corrupt
+                    yield None if stamp is None else stamp * tick, frame if trusted else None
+            yield from ((stamp * tick, None) for stamp in sorted(awaited))
+
+    def _stored_frames(self, colour: bool) -> Iterator[Frame]:
+        with self._open() as (_, stream):
+            period = 1 / float(stream.guessed_rate) if stream.guessed_rate else np.nan
+        origin, time = None, 0.0
+        for index, (stamp, frame) in enumerate(self._decoded()):
+            if stamp is None:
+                time += period if index else 0
+            else:
+                origin = stamp - time if origin is None else origin
+                if stamp - origin < time:
+                    raise InputError(
+                        f"{self.path}: its clock runs backwards at frame {index}, as when files are joined byte by "
+                        "byte. Give the pieces as separate recordings, or join them with a video tool."
+                    )
+                time = stamp - origin
+            yield Frame(time, None if frame is None else self._checked_picture(frame, colour))
+
+    def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
+        total, keys = self._packet_counts
+        if keys < count / 2:
+            wanted = set(spread_indices(total, count))
+            for index, (_, frame) in enumerate(self._decoded()):
+                if index in wanted and frame is not None:
+                    yield self._checked_picture(frame, colour=False)
+            return
+        wanted = set(spread_indices(keys, count))
+        with self._open() as (container, stream):
+            for index, packet in enumerate(packet for packet in container.demux(stream) if packet.is_keyframe):
+                if index in wanted:
+                    frames = (_decode(packet) or []) + (_decode(None, stream) or [])
+                    stream.codec_context.flush_buffers()
+                    yield from (self._checked_picture(frame, False) for frame in frames[:1] if not frame.is_corrupt)
+
+    def _checked_picture(self, frame: av.VideoFrame, colour: bool) -> np.ndarray:
+        picture = _picture(frame, colour)
+        if picture.shape[1::-1] != self.size:
+            raise InputError(f"{self.path}: the picture size changes midway. Split the video where it does.")
+        return picture
+
+
+def _decode(packet: av.Packet | None, stream: VideoStream | None = None) -> list[av.VideoFrame] | None:
+    """The frames that a packet releases, or None if it is damaged. No packet drains the stream's decoder."""
+    if packet is not None and packet.is_corrupt:
+        return None
+    try:
+        return (stream or packet.stream).decode(packet)  # type: ignore[union-attr]
+    except av.InvalidDataError:
+        return None
+
+
+def _picture(frame: av.VideoFrame, colour: bool) -> np.ndarray:
+    if not colour and frame.format.name in PLANAR_8_BIT:
+        luma = frame.planes[0]
+        picture = np.frombuffer(luma, np.uint8).reshape(luma.height, -1)[:, : luma.width]
+    elif frame.format.name.startswith("gray1"):
+        picture = frame.to_ndarray(format="gray16le", threads=1)
+        picture = np.dstack([picture] * 3) if colour else picture
+    else:
+        picture = frame.to_ndarray(format="rgb24" if colour else "gray", threads=1)
+    quarter_turns = round(frame.rotation / 90) % 4
+    return np.ascontiguousarray(np.rot90(picture, quarter_turns)) if quarter_turns else picture
