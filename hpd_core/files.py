@@ -1,12 +1,16 @@
-"""Writing outputs so that a half-written one is never seen, and checking stored formats' versions."""
+"""Reading text, writing outputs so that a half-written one is never seen, and checking formats' versions."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from hpd_core.errors import InputError
+
+MAX_TEXT_BYTES = 50 * 10**6
 
 
 @contextmanager
@@ -21,6 +25,17 @@ def atomic_output(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path}: is over {MAX_TEXT_BYTES // 10**6} MB, the limit. Check that it is the right file.")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic_output(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
@@ -29,3 +44,15 @@ def write_text(path: Path, text: str) -> None:
 def require_version(path: Path, found: object, supported: int) -> None:
     if found != supported:
         raise InputError(f"{path}: has format version {found}, and this hpd reads version {supported}. Upgrade hpd.")
+
+
+def read_manifest(path: Path, supported: int, kind: str) -> dict[str, Any]:
+    """The JSON file that describes the stored model or classifier in its folder."""
+    if not path.is_file():
+        raise InputError(f"{path.parent}: is not an hpd {kind}. Name the folder that holds {path.name}.")
+    try:
+        manifest = json.loads(read_text(path))
+        require_version(path, manifest["format_version"], supported)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: is damaged ({error}). Copy the {kind} again.") from error
+    return manifest

@@ -1,0 +1,1 @@
+"""From trajectories to behaviour and reports. Nothing here imports torch."""

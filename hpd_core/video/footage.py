@@ -1,7 +1,7 @@
 """What videos and folders of stills have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -29,17 +29,22 @@ class Footage(ABC):
     def expected_frames(self) -> int:
         """The likely number of frames, for planning and progress. Only `frames` gives the true one."""
 
+    @property
     @abstractmethod
-    def _stored_frames(self, colour: bool) -> Iterator[Frame]:
-        """Every frame in order, in 8 or 16 bits."""
+    def duration(self) -> float:
+        """Seconds, found without decoding; NaN for stills."""
+
+    @abstractmethod
+    def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
+        """As `frames`, in 8 or 16 bits."""
 
     @abstractmethod
     def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
         """At most `count` grey pictures spread over the recording, in 8 or 16 bits."""
 
-    def frames(self, colour: bool = False) -> Iterator[Frame]:
-        """Every frame in order."""
-        for time, picture in self._stored_frames(colour):
+    def frames(self, colour: bool = False, only: Container[int] | None = None) -> Iterator[Frame]:
+        """Every frame in order, or those whose numbers are in `only`. Frames are counted, never sought."""
+        for time, picture in self._stored_frames(colour, only):
             yield Frame(time, None if picture is None else self._to_8_bits(picture))
 
     def sample(self, count: int) -> Iterator[np.ndarray]:

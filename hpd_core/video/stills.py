@@ -1,6 +1,6 @@
 """A folder of still images as a recording: one frame per image, in natural name order, with no times."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import cv2
@@ -20,8 +20,14 @@ class Stills(Footage):
     def expected_frames(self) -> int:
         return len(self.images)
 
-    def _stored_frames(self, colour: bool) -> Iterator[Frame]:
-        return (Frame(np.nan, self._checked_picture(image, colour)) for image in self.images)
+    @property
+    def duration(self) -> float:
+        return np.nan
+
+    def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
+        for index, image in enumerate(self.images):
+            if only is None or index in only:
+                yield Frame(np.nan, self._checked_picture(image, colour))
 
     def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
         return (self._checked_picture(self.images[i], False) for i in spread_indices(len(self.images), count))

@@ -1,10 +1,11 @@
 """Decoding a video file with PyAV: one frame per stored picture, with the container's own times."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -23,6 +24,12 @@ LOCAL_VIDEO_ONLY = {
 PLANAR_8_BIT = {"gray"} | {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 
 
+class _Census(NamedTuple):
+    pictures: int
+    key_pictures: int
+    seconds: float
+
+
 class VideoFile(Footage):
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -32,6 +39,7 @@ class VideoFile(Footage):
                 raise InputError(f"{path}: holds no picture that can be decoded. Copy or export the video again.")
             height, width = _picture(first, colour=False).shape
             self.size = (width, height)
+            self._period = 1 / float(stream.guessed_rate) if stream.guessed_rate else np.nan
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
@@ -47,18 +55,27 @@ class VideoFile(Footage):
             ) from error
 
     @cached_property
-    def _packet_counts(self) -> tuple[int, int]:
-        """All pictures and key pictures. Headers are often wrong or silent, and counting needs no decoding."""
-        total = keys = 0
+    def _census(self) -> _Census:
+        """Headers are often wrong or silent, and counting packets needs no decoding."""
+        pictures = keys = 0
+        first, last = np.inf, -np.inf
         with self._open() as (container, stream):
             for packet in container.demux(stream):
-                total += packet.size > 0 and not packet.is_discard
                 keys += packet.is_keyframe
-        return total, keys
+                if packet.size and not packet.is_discard:
+                    pictures += 1
+                    if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                        first, last = min(first, stamp), max(last, stamp)
+            span = (last - first) * float(stream.time_base or 0) if last >= first else (pictures - 1) * self._period
+        return _Census(pictures, keys, span + self._period)
 
     @property
     def expected_frames(self) -> int:
-        return self._packet_counts[0]
+        return self._census.pictures
+
+    @property
+    def duration(self) -> float:
+        return self._census.seconds
 
     def _decoded(self) -> Iterator[tuple[float | None, av.VideoFrame | None]]:
         """Container time and frame in display order. Frames are None from any damage to the next key frame."""
@@ -84,13 +101,11 @@ class VideoFile(Footage):
                     yield None if stamp is None else stamp * tick, frame if trusted else None
             yield from ((stamp * tick, None) for stamp in sorted(awaited))
 
-    def _stored_frames(self, colour: bool) -> Iterator[Frame]:
-        with self._open() as (_, stream):
-            period = 1 / float(stream.guessed_rate) if stream.guessed_rate else np.nan
+    def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
         origin, time = None, 0.0
         for index, (stamp, frame) in enumerate(self._decoded()):
             if stamp is None:
-                time += period if index else 0
+                time += self._period if index else 0
             else:
                 origin = stamp - time if origin is None else origin
                 if stamp - origin < time:
@@ -99,10 +114,11 @@ class VideoFile(Footage):
                         "byte. Give the pieces as separate recordings, or join them with a video tool."
                     )
                 time = stamp - origin
-            yield Frame(time, None if frame is None else self._checked_picture(frame, colour))
+            if only is None or index in only:
+                yield Frame(time, None if frame is None else self._checked_picture(frame, colour))
 
     def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
-        total, keys = self._packet_counts
+        total, keys, _ = self._census
         if keys < count / 2:
             wanted = set(spread_indices(total, count))
             for index, (_, frame) in enumerate(self._decoded()):

@@ -1,0 +1,92 @@
+"""Per-frame features of a trajectory: in the animal's own frame, in body lengths and seconds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hpd_core.files import atomic_output, require_version
+from hpd_core.trajectory import Trajectory
+
+FORMAT_VERSION = 1
+"""Classifiers store this too: any change to what a feature means needs a new version."""
+WINDOWS_S = (0.25, 1.0, 3.0)
+SPEED_LAG_S = 1 / 15
+"""Speeds are taken over this long before and after a frame, so that they do not depend on the frame rate."""
+REACH_S = max(WINDOWS_S) / 2 + SPEED_LAG_S
+"""How far in time a frame's features look, each way."""
+
+
+@dataclass(frozen=True)
+class Features:
+    time: np.ndarray
+    values: np.ndarray
+    """(frames, features) float32; NaN where the frames that a feature needs are missing."""
+    found: np.ndarray
+    """(frames,) bool: whether the animal was found."""
+    keypoints: str
+    """The fingerprint of the keypoints that they come from."""
+
+    def save(self, path: Path) -> None:
+        with atomic_output(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, format_version=FORMAT_VERSION, **vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Features":
+        with np.load(path) as stored:
+            require_version(path, stored["format_version"], FORMAT_VERSION)
+            return cls(stored["time"], stored["values"], stored["found"], str(stored["keypoints"]))
+
+
+def compute_features(trajectory: Trajectory) -> Features:
+    """Each signal of `posture_and_movement`, then its mean and deviation over each window."""
+    time = trajectory.poses.time
+    signals = posture_and_movement(trajectory)
+    blocks = [signals.astype(np.float32)]
+    for seconds in WINDOWS_S:
+        mean = moving_mean(signals, time, seconds)
+        deviation = np.sqrt((moving_mean(signals**2, time, seconds) - mean**2).clip(0))
+        blocks += [mean.astype(np.float32), deviation.astype(np.float32)]
+    return Features(time, np.hstack(blocks), trajectory.poses.found, trajectory.skeleton.fingerprint)
+
+
+def posture_and_movement(trajectory: Trajectory) -> np.ndarray:
+    """(frames, signals): forward, sideways and turning speed; length; width; then each leaf's place and speed.
+
+    Sideways measures have no sign, as a behaviour is the same to the left and to the right.
+    """
+    time, leaves, found = trajectory.poses.time, trajectory.skeleton.leaves, trajectory.poses.found
+    points, rest = trajectory.poses.position[:, leaves].astype(complex), trajectory.skeleton.rest_pose[leaves]
+    centre, rest = points.mean(axis=1), rest - rest.mean()
+    fit = (points - centre[:, None]) @ rest.conj() / (abs(rest) ** 2).sum()
+    # A high quantile: the animal at full stretch, however much of the recording it spends hunched.
+    body_length = np.quantile(abs(fit[found]), 0.9) if found.any() else np.nan
+    heading = np.exp(1j * np.angle(fit))
+    posture = (points - centre[:, None]) * heading.conj()[:, None] / body_length
+
+    before, after = _neighbours(time)
+    elapsed = np.where(time[after] > time[before], time[after] - time[before], np.nan)
+    velocity = (centre[after] - centre[before]) * heading.conj() / body_length / elapsed
+    turning = np.angle(heading[after] * heading[before].conj()) / elapsed
+    limb_speed = abs(posture[after] - posture[before]) / elapsed[:, None]
+    whole_body = [velocity.real, abs(velocity.imag), abs(turning), np.ptp(posture.real, 1), np.ptp(posture.imag, 1)]
+    return np.column_stack([*whole_body, posture.real, abs(posture.imag), limb_speed])
+
+
+def moving_mean(values: np.ndarray, time: np.ndarray, seconds: float) -> np.ndarray:
+    """Per column, the mean of the values that exist in a window centred on each frame; NaN if none do."""
+    half = seconds / 2 + 1e-6
+    first, last = np.searchsorted(time, time - half), np.searchsorted(time, time + half, side="right")
+    present = np.isfinite(values)
+    totals, counts = (
+        np.cumsum(np.pad(part, ((1, 0), (0, 0))), axis=0, dtype=float) for part in (np.where(present, values, 0), present)
+    )
+    count = counts[last] - counts[first]
+    return (totals[last] - totals[first]) / np.where(count > 0, count, np.nan)
+
+
+def _neighbours(time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The frames nearest to SPEED_LAG_S before and after each frame, and at least one frame away."""
+    frames = np.arange(len(time))
+    before, after = (np.interp(time + lag, time, frames).round().astype(int) for lag in (-SPEED_LAG_S, SPEED_LAG_S))
+    return np.minimum(before, frames - 1).clip(0), np.maximum(after, frames + 1).clip(max=len(time) - 1)

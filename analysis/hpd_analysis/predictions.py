@@ -1,0 +1,72 @@
+"""Per-frame predictions, and the bouts and totals that follow from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hpd_analysis.annotations import Bout
+from hpd_analysis.tables import typed_text, write_table
+from hpd_core.trajectory import frame_durations
+
+DECIMALS = 4
+
+
+class Total(NamedTuple):
+    behavior: str
+    total_s: float
+    """NaN, like `share`, if the animal was never found."""
+    tracked_s: float
+    share: float
+    """Of the time in which the animal was found."""
+    bouts: int | None
+
+
+def decide(probabilities: np.ndarray) -> np.ndarray:
+    """1 from a probability of one half as it is written to the table, 0 below it, NaN for NaN."""
+    return np.where(np.isnan(probabilities), np.nan, probabilities.round(DECIMALS) >= 0.5)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    time: np.ndarray
+    behaviors: list[str]
+    probabilities: np.ndarray
+    """(frames, behaviors); NaN where the animal was not found."""
+
+    def bouts(self) -> list[Bout]:
+        """Unbroken runs of frames, in order of time. A frame without the animal ends a bout."""
+        edges = np.append(self.time, self.time[-1] + frame_durations(self.time)[-1]).round(6)
+        return sorted(
+            Bout(start, stop, behavior)
+            for behavior, called in zip(self.behaviors, decide(self.probabilities).T == 1, strict=True)
+            for start, stop in edges[np.flatnonzero(np.diff(called, prepend=False, append=False))].reshape(-1, 2).tolist()
+        )
+
+    def totals(self) -> list[Total]:
+        tracked = float(frame_durations(self.time)[np.isfinite(self.probabilities[:, 0])].sum())
+        if not tracked:
+            return [Total(behavior, np.nan, 0.0, np.nan, None) for behavior in self.behaviors]
+        bouts, totals = self.bouts(), []
+        for behavior in self.behaviors:
+            lengths = [bout.stop - bout.start for bout in bouts if bout.behavior == behavior]
+            total = sum(lengths)
+            totals.append(Total(behavior, round(total, 4), round(tracked, 4), round(total / tracked, 6), len(lengths)))
+        return totals
+
+    def save(self, path: Path) -> None:
+        header = ["frame", "time"]
+        columns: list[list] = [list(range(len(self.time))), self.time.round(6).tolist()]
+        for behavior, probability in zip(self.behaviors, self.probabilities.T, strict=True):
+            header += [behavior, f"{behavior}_probability"]
+            columns.append([None if np.isnan(called) else int(called) for called in decide(probability).tolist()])
+            columns.append(probability.round(DECIMALS).tolist())
+        write_table(path, header, zip(*columns, strict=True))
+
+    @classmethod
+    def load(cls, path: Path) -> "Predictions":
+        table = pd.read_csv(path, dtype=float)
+        behaviors = [typed_text(name) for name in table.columns[2::2]]
+        return cls(table["time"].to_numpy(), behaviors, table.iloc[:, 3::2].to_numpy())

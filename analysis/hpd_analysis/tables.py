@@ -1,0 +1,117 @@
+"""Reading tables as people save them, and writing tables that are safe to open in a spreadsheet."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpd_core.errors import InputError
+from hpd_core.files import read_text, write_text
+
+SEPARATORS = ",;\t|"
+SYNONYMS = {"behaviour": "behavior"}
+MAX_LINES_ABOVE_HEADER = 50
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@dataclass(frozen=True)
+class Row:
+    """Cells by column name, without surrounding spaces. Names are in lower case."""
+
+    path: Path
+    line: int
+    cells: dict[str, str]
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: {problem}")
+
+    def text(self, column: str) -> str:
+        """The cell of a column that has to be filled in."""
+        if not self.cells[column]:
+            raise self.error(f"{column} is empty. Fill it in, or delete the row.")
+        return self.cells[column]
+
+    def number(self, column: str, comma_is_decimal: bool = False) -> float:
+        """A finite number, written with a decimal point or comma."""
+        text = self.text(column)
+        if not comma_is_decimal and _may_group_thousands(text):
+            raise self.error(f"in {column} {text!r}, the comma could mark decimals or thousands. Use a decimal point.")
+        if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text):
+            raise self.error(f"{column} is {text!r}. Write a plain number, such as 12.5.")
+        if not math.isfinite(value := float(text.replace(",", "."))):
+            raise self.error(f"{column} is {text!r}, which is too large.")
+        return value
+
+
+def read_numbers(rows: Sequence[Row], columns: Sequence[str]) -> list[list[float]]:
+    """A list per row. One comma that can only be a decimal mark settles what the table's other commas are."""
+    cells = [(row, row.cells[column]) for row in rows for column in columns]
+    decimal = any("," in text and not _may_group_thousands(text) for _, text in cells)
+    for row, text in cells:
+        if decimal and "." in text:
+            raise row.error(f"{text!r} has a point, where other numbers have a decimal comma. Use one or the other.")
+    return [[row.number(column, decimal) for column in columns] for row in rows]
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+    """The rows below the first line that names every required column. Empty rows are skipped."""
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    for above, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
+        for separator in SEPARATORS:
+            header = _column_names(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []))
+            if set(required) <= set(header):
+                return _rows(path, lines, above + 1, header, separator)
+    raise InputError(f"{path}: has no header with the columns {', '.join(required)}. Add one above the first row.")
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Comma-separated UTF-8. None and NaN become empty cells."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    write_text(path, text.getvalue())
+
+
+def typed_text(cell: str) -> str:
+    """A cell without the apostrophe that `write_table` puts before text that looks like a formula."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
+def _rows(path: Path, lines: list[str], skipped: int, header: list[str], separator: str) -> list[Row]:
+    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
+        raise InputError(f"{path}: has more than one column named {repeated[0]!r}. Rename or delete the others.")
+    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
+    rows = []
+    try:
+        for record in reader:
+            cells = [typed_text(cell.strip()) for cell in record]
+            if not any(cells) or _column_names(cells) == header:
+                continue
+            padded = zip(header, cells + [""] * len(header), strict=False)
+            row = Row(path, skipped + reader.line_num, {name: cell for name, cell in padded if name})
+            if any(cells[len(header) :]):
+                raise row.error(f"has more cells than the header. Put quotes around cells that hold {separator!r}.")
+            rows.append(row)
+    except csv.Error as error:
+        raise InputError(f"{path}, line {skipped + reader.line_num}: {error}. Check its quotation marks.") from error
+    return rows
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    names = [" ".join(cell.split()).casefold() for cell in cells]
+    return [SYNONYMS.get(name, name) for name in names]
+
+
+def _may_group_thousands(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text))
+
+
+def _cell(value: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, str):
+        return "'" + value if value.startswith(FORMULA_STARTS) else value
+    return "" if isinstance(value, float) and math.isnan(value) else value

@@ -1,0 +1,72 @@
+"""Where an animal's parts are in each frame."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Poses(NamedTuple):
+    """Consecutive frames. Where the animal was not found, likelihood is 0 and the other part values are NaN."""
+
+    time: np.ndarray
+    """(frames,) seconds from the recording's first frame; NaN for stills."""
+    position: np.ndarray
+    """(frames, parts) complex: x + iy in source pixels, with pixel centres at whole numbers."""
+    likelihood: np.ndarray
+    """(frames, parts) from 0 to 1."""
+    covariance: np.ndarray
+    """(frames, parts, 2, 2) in source pixels squared."""
+    appearance: np.ndarray
+    """(frames, parts, channels): 0 for the floor's shade, 1 for the animal's usual one."""
+
+    @classmethod
+    def absent(cls, time: np.ndarray, parts: int, channels: int) -> "Poses":
+        shape = (len(time), parts)
+        return cls(
+            time,
+            np.full(shape, complex(np.nan, np.nan), np.complex64),
+            np.zeros(shape, np.float32),
+            np.full((*shape, 2, 2), np.nan, np.float32),
+            np.full((*shape, channels), np.nan, np.float32),
+        )
+
+    @classmethod
+    def join(cls, pieces: Iterable["Poses"]) -> "Poses":
+        return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    @property
+    def found(self) -> np.ndarray:
+        """(frames,) bool."""
+        return np.isfinite(self.position).all(axis=1)
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """What a model's keypoints are."""
+
+    names: list[str]
+    parents: list[int]
+    """-1 for a root."""
+    rest_pose: np.ndarray
+    """(parts,) complex, in body lengths from the body's centre, with the head towards +x."""
+    fingerprint: str
+    """Equal only for keypoints of the same model, which alone can be compared."""
+
+    @property
+    def leaves(self) -> list[int]:
+        return [part for part in range(len(self.names)) if part not in self.parents]
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    poses: Poses
+    skeleton: Skeleton
+    provenance: dict[str, Any]
+
+
+def frame_durations(time: np.ndarray) -> np.ndarray:
+    """Seconds for which each frame is shown. The last one lasts as long as is usual."""
+    steps = np.diff(time)
+    return np.append(steps, np.median(steps) if len(steps) else 0.0)

@@ -1,0 +1,102 @@
+"""The trajectory file: a DeepLabCut table for other tools, and a plain group `hpd` for everything else.
+
+PyTables unpickles attributes when it opens a file, so it only ever writes. Reading goes through h5py.
+"""
+
+import io
+import json
+import pickle
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from hpd_core.errors import InputError
+from hpd_core.files import atomic_output, require_version
+from hpd_core.trajectory import Poses, Skeleton, Trajectory
+
+FORMAT_VERSION = 1
+TABLE = "df_with_missing"
+EXTRAS = ("time", "covariance", "appearance")
+
+
+def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, provenance: dict[str, Any]) -> None:
+    """Write each piece as it arrives, so that memory does not grow with the recording."""
+    with atomic_output(path) as scratch:
+        with pd.HDFStore(scratch, "w") as store:
+            file, rows = store.root._v_file, 0
+            group = file.create_group("/", "hpd")
+            for poses in pieces:
+                store.append(TABLE, _table(poses, skeleton, first_row=rows), index=False)
+                for name in EXTRAS:
+                    if rows:
+                        group[name].append(getattr(poses, name))
+                    else:
+                        file.create_earray(group, name, obj=getattr(poses, name))
+                rows += len(poses.time)
+        with h5py.File(scratch, "r+") as plain:
+            group = plain["hpd"]
+            group["names"], group["parents"] = skeleton.names, skeleton.parents
+            group["rest_pose"] = np.c_[skeleton.rest_pose.real, skeleton.rest_pose.imag]
+            group.attrs.update(
+                format_version=FORMAT_VERSION, fingerprint=skeleton.fingerprint, provenance=json.dumps(provenance)
+            )
+
+
+def read_trajectory(path: Path) -> Trajectory:
+    with _opened(path) as file:
+        group, table = file["hpd"], file[TABLE]["table"]
+        skeleton = Skeleton(
+            group["names"].asstr()[:].tolist(),
+            group["parents"][:].tolist(),
+            group["rest_pose"][:] @ [1, 1j],
+            group.attrs["fingerprint"],
+        )
+        stored = [column[1:] for column in _ListUnpickler(io.BytesIO(table.attrs["values_block_0_kind"])).load()]
+        values = table["values_block_0"]
+        x, y, likelihood = (
+            values[:, [stored.index((name, coord)) for name in skeleton.names]] for coord in ("x", "y", "likelihood")
+        )
+        extras = {name: group[name][:] for name in EXTRAS}
+        if len(extras["time"]) != len(values):
+            raise ValueError("its table and its times differ in length")
+        poses = Poses(position=x + 1j * y, likelihood=likelihood, **extras)
+        return Trajectory(poses, skeleton, json.loads(group.attrs["provenance"]))
+
+
+def load_table(path: str | Path) -> pd.DataFrame:
+    """A row per frame; columns (scorer, bodyparts, coords) with x, y and likelihood. NaN means not found."""
+    trajectory = read_trajectory(Path(path))
+    return _table(trajectory.poses, trajectory.skeleton, first_row=0)
+
+
+def _table(poses: Poses, skeleton: Skeleton, first_row: int) -> pd.DataFrame:
+    values = np.stack([poses.position.real, poses.position.imag, poses.likelihood], axis=-1, dtype=np.float32)
+    columns = pd.MultiIndex.from_product(
+        [[f"hpd_{skeleton.fingerprint}"], skeleton.names, ["x", "y", "likelihood"]],
+        names=["scorer", "bodyparts", "coords"],
+    )
+    return pd.DataFrame(values.reshape(len(values), -1), range(first_row, first_row + len(values)), columns)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            require_version(path, file["hpd"].attrs["format_version"], FORMAT_VERSION)
+            yield file
+    except (OSError, KeyError, ValueError, pickle.UnpicklingError) as error:
+        raise InputError(f"{path}: is not a whole hpd trajectory file ({error}). Track the video again.") from error
+
+
+class _ListUnpickler(pickle.Unpickler):
+    """pandas stores column names as a pickle of lists and strings. Anything else could run code."""
+
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise pickle.UnpicklingError(f"its column names ask to run {module}.{name}")

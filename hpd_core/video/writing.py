@@ -1,0 +1,36 @@
+"""Encoding pictures as a video file."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.stream import VideoStream
+
+from hpd_core.files import atomic_output
+
+ENCODERS = {
+    ".mp4": ("libx264", {"crf": "18", "preset": "veryfast"}),
+    ".webm": ("libvpx-vp9", {"crf": "36", "b": "0", "deadline": "realtime", "cpu-used": "8"}),
+}
+TICK = Fraction(1, 90_000)
+
+
+def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], rate: float) -> None:
+    """Write (seconds, uint8 grey or RGB picture) pairs. A last odd row or column is dropped, as players need."""
+    codec, options = ENCODERS[path.suffix]
+    with atomic_output(path) as scratch, av.open(str(scratch.absolute()), "w") as container:
+        stream = container.add_stream(codec, rate=Fraction(rate).limit_denominator(1001), options=options)
+        assert isinstance(stream, VideoStream)
+        stream.codec_context.time_base, stream.codec_context.thread_count = TICK, 1  # one thread: the same bytes anywhere
+        for index, (time, picture) in enumerate(frames):
+            height, width = picture.shape[0] // 2 * 2, picture.shape[1] // 2 * 2
+            if index == 0:
+                stream.width, stream.height = width, height
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(picture[:height, :width]), format="gray" if picture.ndim == 2 else "rgb24"
+            )
+            frame.pts, frame.time_base = round(time / TICK), TICK
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
