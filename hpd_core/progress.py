@@ -29,3 +29,8 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
                 console.out(f"{label}: {task.completed:.0f}/{total}, {left} left", highlight=False)
 
         yield advance
+
+
+def notice(message: str) -> None:
+    """Tell the user something that is not an error."""
+    Console(stderr=True).out(message, highlight=False)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, get_args, get_origin
 
 from hpd_core.errors import InputError
+from hpd_core.part_tree import PartTree
 
 View = Literal["top"]
 
@@ -27,3 +28,35 @@ class Settings:
                 raise InputError(f"{spec.name} is {value}, and must be {allowed}.")
             if get_origin(spec.type) is Literal and value not in get_args(spec.type):
                 raise InputError(f"{spec.name} is {value!r}, and must be {' or '.join(get_args(spec.type))}.")
+
+
+@dataclass(frozen=True)
+class ModelSettings(Settings):
+    view: View = setting("top", "Where the camera is. Only `top` (from above) is supported.")
+    animals: int = setting(1, "Animals in each picture.", (1, 1))
+    roots: int = setting(8, "Parts at the top of the tree.", (1, 32))
+    levels: int = setting(2, "Depth of the tree. Each part above the last level has two children.", (1, 5))
+    width: int = setting(16, "Channels in the encoder's first layer.", (4, 128))
+    crop_size: int = setting(64, "Side of the crop that the encoder sees, in pixels. A multiple of 8.", (32, 256))
+    crop_span: float = setting(1.35, "Side of that crop in body lengths.", (1.1, 3))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        leaves = self.roots * 2 ** (self.levels - 1)
+        if leaves % 2 or not 8 <= leaves <= 64:
+            raise InputError(f"roots and levels give {leaves} parts in the last level; it needs an even 8 to 64.")
+        if self.crop_size % 8:
+            raise InputError(f"crop_size is {self.crop_size}, and must be a multiple of 8.")
+
+    @property
+    def tree(self) -> PartTree:
+        return PartTree(self.roots, self.levels)
+
+
+@dataclass(frozen=True)
+class TrainingSettings(Settings):
+    frames: int = setting(2000, "The most frames to train on, shared equally among the recordings.", (50, 50_000))
+    steps: int = setting(2400, "Training steps of the part model.", (20, 10_000_000))
+    batch_size: int = setting(8, "Frames in a step. Each is seen in two views.", (2, 4096))
+    learning_rate: float = setting(0.008, "The peak of the one-cycle schedule.", (1e-6, 1))
+    seed: int = setting(0, "Seed of the starting weights and of every random draw.", (0, 2**32 - 1))

@@ -31,7 +31,7 @@ def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, pr
             file, rows = store.root._v_file, 0
             group = file.create_group("/", "hpd")
             for poses in pieces:
-                store.append(TABLE, _table(poses, skeleton, first_row=rows), index=False)
+                store.append(TABLE, to_table(poses, skeleton, first_row=rows), index=False)
                 for name in EXTRAS:
                     if rows:
                         group[name].append(getattr(poses, name))
@@ -68,13 +68,17 @@ def read_trajectory(path: Path) -> Trajectory:
         return Trajectory(poses, skeleton, json.loads(group.attrs["provenance"]))
 
 
-def load_table(path: str | Path) -> pd.DataFrame:
-    """A row per frame; columns (scorer, bodyparts, coords) with x, y and likelihood. NaN means not found."""
-    trajectory = read_trajectory(Path(path))
-    return _table(trajectory.poses, trajectory.skeleton, first_row=0)
+def require_place_for_trajectory(path: Path) -> None:
+    """Only an earlier hpd trajectory is replaced: labels and other trackers' results also end in .h5."""
+    if path.exists() and path.stat().st_size:
+        try:
+            with _opened(path):
+                pass
+        except InputError as error:
+            raise InputError(f"{path}: exists and is not an hpd trajectory. Delete it, or choose a new name.") from error
 
 
-def _table(poses: Poses, skeleton: Skeleton, first_row: int) -> pd.DataFrame:
+def to_table(poses: Poses, skeleton: Skeleton, first_row: int = 0) -> pd.DataFrame:
     values = np.stack([poses.position.real, poses.position.imag, poses.likelihood], axis=-1, dtype=np.float32)
     columns = pd.MultiIndex.from_product(
         [[f"hpd_{skeleton.fingerprint}"], skeleton.names, ["x", "y", "likelihood"]],

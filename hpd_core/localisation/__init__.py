@@ -1,0 +1,1 @@
+"""Finding the animal against its arena, and cutting crops around it."""

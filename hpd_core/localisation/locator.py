@@ -17,6 +17,9 @@ SWOLLEN_AREA = 1.3
 """A patch this much larger than usual has merged with a reflection or shadow, and is cut at the second contrast."""
 MIN_AREA, MAX_AREA = 0.3, 2.5
 """A patch outside these multiples of the animal's usual area is something else."""
+CONTRAST_RANGE = (-0.5, 1.5)
+MARGIN = 1.5
+"""A wide crop spans this many times the model's crop: room to turn and warp it, and a view of the tail."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,11 @@ class Locator:
     """Finds one animal in any picture of a surveyed scene. It keeps no state between pictures."""
 
     def __init__(self, scene: Scene, span: float, size: int) -> None:
-        """`span` (body lengths) and `size` (pixels) are those of the largest crop that will be cut."""
-        self.level = level_for(span * scene.body_length, 0.9 * size)
-        self._search_level = max(self.level, level_for(scene.body_length, SEARCH_LENGTH))
-        self._reach = math.ceil(span * scene.body_length / 2**self.level / math.sqrt(2)) + 1
+        """`span` (body lengths) and `size` (pixels) are those of the model's crop."""
+        self.span, self.size = span * scene.body.length, size
+        self.level = level_for(self.span, 0.9 * size)
+        self._search_level = max(self.level, level_for(scene.body.length, SEARCH_LENGTH))
+        self._reach = math.ceil(MARGIN * self.span / 2**self.level / math.sqrt(2)) + 1
         self._sign = math.copysign(1, scene.body.contrast)
 
         self._floor = shrink(scene.background, self.level).astype(np.float32)
@@ -63,7 +67,7 @@ class Locator:
             for contrast in SILHOUETTE_CONTRASTS
         ]
 
-        length = scene.body_length / 2**self._search_level
+        length = scene.body.length / 2**self._search_level
         width = length * scene.body.width / scene.body.length
         self._opening, self._usual_area = disc(0.3 * width), math.pi / 4 * length * width
 
@@ -84,7 +88,15 @@ class Locator:
         around = np.s_[top : row + self._reach + 1, left : column + self._reach + 1]
         contrast = (reduced[around] * np.float32(1 / gain) - self._floor[around]) * self._inverse_depth[around]
         elongation, area = blob.length / blob.width, blob.area / self._usual_area
+        contrast.clip(*CONTRAST_RANGE, out=contrast)
         return Sighting(centre, blob.axis, elongation, area, contrast, complex(left, top), self.level)
+
+    def crop(self, sighting: Sighting, heading: complex) -> np.ndarray:
+        return sighting.crop(heading, self.span, self.size)
+
+    def wide_crop(self, sighting: Sighting) -> np.ndarray:
+        """At the scale of `crop`, with the body lying left to right or right to left."""
+        return sighting.crop(sighting.axis, MARGIN * self.span, round(MARGIN * self.size))
 
     def _silhouette(self, coarse: np.ndarray, gain: float) -> Blob | None:
         comparison = cv2.CMP_GT if self._sign > 0 else cv2.CMP_LT

@@ -8,6 +8,7 @@ import numpy as np
 
 from hpd_core.errors import InputError
 from hpd_core.localisation.blobs import disc, largest_blob
+from hpd_core.localisation.body import Body
 from hpd_core.localisation.pyramid import level_for, shrink
 from hpd_core.video import Footage
 
@@ -18,22 +19,6 @@ MIN_CONTRAST = 12
 """Grey levels. Fainter changes are noise or flicker."""
 MIN_LENGTH = 10
 """Pixels. Anything shorter has no parts to find."""
-MAX_SIZE_RATIO, MAX_CONTRAST_RATIO = 2.5, 3.0
-"""How far an animal may differ from the one that a model knows."""
-
-
-@dataclass(frozen=True)
-class Body:
-    """A typical sighting of the animal, without its tail. Sizes are shares of the picture's diagonal."""
-
-    length: float
-    width: float
-    contrast: float
-    """The animal's grey level minus the floor's: negative for a dark animal."""
-
-    def resembles(self, other: "Body") -> bool:
-        size, contrast = self.length / other.length, abs(self.contrast / other.contrast)
-        return max(size, 1 / size) < MAX_SIZE_RATIO and contrast > 1 / MAX_CONTRAST_RATIO
 
 
 @dataclass(frozen=True)
@@ -43,11 +28,6 @@ class Scene:
     body: Body
     shade: float
     """The animal's grey level."""
-
-    @property
-    def body_length(self) -> float:
-        """In source pixels."""
-        return self.body.length * math.hypot(*self.background.shape)
 
 
 def lighting_gain(picture: np.ndarray, background: np.ndarray) -> float:
@@ -82,8 +62,8 @@ def survey(footage: Footage) -> Scene | None:
     contrast, shade, length, width = np.median(clear, axis=0).tolist()
     if length * 2**level < MIN_LENGTH:
         return None
-    scale = 2**level / math.hypot(*footage.size)
-    return Scene(background, Body(length * scale, width * scale, sign * contrast), shade)
+    body = Body(length * 2**level, width * 2**level, sign * contrast, math.hypot(*footage.size))
+    return Scene(background, body, shade)
 
 
 def _blurred(change: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""From a recording and a model to a trajectory file."""

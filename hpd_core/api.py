@@ -1,0 +1,73 @@
+"""Train, track and load. The heavy libraries are imported only once the input has passed its checks."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hpd_core.errors import InputError
+from hpd_core.files import require_writable
+from hpd_core.model.manifest import Manifest, require_place_for_model
+from hpd_core.settings import ModelSettings, TrainingSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike = str | Path
+
+
+def train(
+    inputs: PathLike | Iterable[PathLike],
+    out: PathLike,
+    *,
+    shape: ModelSettings | None = None,
+    training: TrainingSettings | None = None,
+    device: str = "auto",
+) -> Path:
+    """Train a model on videos, folders of videos or folders of stills, and save it in the folder `out`."""
+    from hpd_core.video import find_recordings, open_footage
+
+    out, shape, training = Path(out), shape or ModelSettings(), training or TrainingSettings()
+    paths = find_recordings(map(Path, [inputs] if isinstance(inputs, PathLike) else inputs))
+    if not paths:
+        raise InputError("No recordings were given. Name a video, a folder of videos or a folder of stills.")
+    recordings = [open_footage(path) for path in paths]
+    require_place_for_model(out)
+    require_writable(out)
+
+    from hpd_core.devices import choose_device
+    from hpd_core.training.extraction import extract_frames, frames_per_recording
+    from hpd_core.training.trainer import train_model
+
+    chosen, count = choose_device(device), frames_per_recording(training.frames, len(recordings))
+    train_model([extract_frames(footage, shape, count) for footage in recordings], out, shape, training, chosen)
+    return out
+
+
+def track(model: PathLike, recording: PathLike, out: PathLike, *, device: str = "auto") -> Path:
+    """Track every frame of one video or folder of stills, and write the trajectory file `out`."""
+    from hpd_core.video import find_recordings, open_footage
+
+    model, out = Path(model), Path(out)
+    if out.suffix.lower() not in (".h5", ".hdf5") or out.is_dir():
+        raise InputError(f"{out}: a trajectory is a file whose name ends in .h5. Choose such a name.")
+    paths = find_recordings([Path(recording)])
+    footage = open_footage(paths[0] if len(paths) == 1 else Path(recording))
+    Manifest.read(model)
+    require_writable(out)
+
+    from hpd_core.devices import choose_device
+    from hpd_core.model.model import Model
+    from hpd_core.tracking.stream import track_recording
+    from hpd_core.trajectory_file import require_place_for_trajectory
+
+    require_place_for_trajectory(out)
+    track_recording(Model.load(model, choose_device(device)), footage, out)
+    return out
+
+
+def load(trajectory: PathLike) -> "pd.DataFrame":
+    """A row per frame; columns (scorer, bodyparts, coords) with x, y and likelihood. NaN means not found."""
+    from hpd_core.trajectory_file import read_trajectory, to_table
+
+    stored = read_trajectory(Path(trajectory))
+    return to_table(stored.poses, stored.skeleton)

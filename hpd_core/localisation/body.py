@@ -1,0 +1,27 @@
+"""The measured size and shade of an animal."""
+
+from dataclasses import dataclass
+
+MAX_SIZE_RATIO, MAX_CONTRAST_RATIO = 2.5, 4.0
+"""How far an animal may differ from the one that a model knows."""
+
+
+@dataclass(frozen=True)
+class Body:
+    """A typical sighting of the animal, without its tail. Sizes are in source pixels."""
+
+    length: float
+    width: float
+    contrast: float
+    """The animal's grey level minus the floor's: negative for a dark animal."""
+    picture_diagonal: float
+
+    def resembles(self, known: "Body") -> bool:
+        """Whether this could be `known`, in a video that may have been cropped or rescaled, and not a speck or a hand."""
+        cropped = self.length / known.length
+        rescaled = cropped * known.picture_diagonal / self.picture_diagonal
+        sized = any(1 / MAX_SIZE_RATIO < ratio < MAX_SIZE_RATIO for ratio in (cropped, rescaled))
+        return sized and abs(self.contrast) > abs(known.contrast) / MAX_CONTRAST_RATIO
+
+    def __str__(self) -> str:
+        return f"{self.length:.0f} px long with a contrast of {abs(self.contrast):.0f} grey levels"

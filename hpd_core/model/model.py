@@ -1,0 +1,77 @@
+"""A trained model, and its folder: safetensors weights and JSON settings."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from hpd_core.files import atomic_output
+from hpd_core.model.heading import HeadingNet
+from hpd_core.model.layers import Decoder, Encoder
+from hpd_core.model.manifest import EXAMPLES, MANIFEST, WEIGHTS, Manifest, require_place_for_model
+from hpd_core.model.parts import PartModel
+from hpd_core.progress import notice
+from hpd_core.settings import ModelSettings
+from hpd_core.trajectory import Skeleton
+
+CHANNELS = 1
+"""Crops hold contrast against the floor."""
+
+
+class Networks(nn.Module):
+    """Everything that is learned."""
+
+    rest_pose: Tensor
+    """(parts, 2): where the parts usually are in the crop."""
+    usual_variance: Tensor
+    """(parts,): the variance that each part's map stayed under in nearly all training frames."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        tree, size = settings.tree, settings.crop_size
+        encoder, decoder = Encoder(CHANNELS, len(tree), settings.width), Decoder(CHANNELS, settings.width)
+        self.parts = PartModel(tree, encoder, decoder, map_size=size // 4, blob_size=size // 2)
+        self.heading = HeadingNet(CHANNELS)
+        self.register_buffer("rest_pose", torch.zeros(len(tree), 2))
+        self.register_buffer("usual_variance", torch.ones(len(tree)))
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def to_bytes(self) -> bytes:
+        return safetensors.torch.save({name: value.cpu().contiguous() for name, value in self.state_dict().items()})
+
+
+@dataclass(frozen=True)
+class Model:
+    networks: Networks
+    manifest: Manifest
+
+    @property
+    def skeleton(self) -> Skeleton:
+        settings = self.manifest.settings
+        rest_pose = self.networks.rest_pose.cpu().numpy() @ [1, 1j] * settings.crop_span / 2
+        return Skeleton(settings.tree.names, settings.tree.parents, rest_pose, self.manifest.fingerprint)
+
+    def save(self, folder: Path, examples_png: bytes) -> None:
+        """An earlier model is moved aside, not deleted: trajectories and classifiers depend on its keypoints."""
+        require_place_for_model(folder)
+        folder = folder.resolve()
+        with atomic_output(folder) as scratch:
+            scratch.mkdir()
+            (scratch / WEIGHTS).write_bytes(self.networks.to_bytes())
+            (scratch / EXAMPLES).write_bytes(examples_png)
+            self.manifest.write(scratch)
+            if (folder / MANIFEST).exists():
+                names = (folder.with_name(f"{folder.name}.previous{number}") for number in itertools.count(1))
+                aside = folder.rename(next(name for name in names if not name.exists()))
+                notice(f"The earlier model is kept in {aside}")
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device) -> "Model":
+        manifest = Manifest.read(folder)
+        with torch.random.fork_rng(devices=[]):
+            networks = Networks(manifest.settings)
+        networks.load_state_dict(safetensors.torch.load((folder / WEIGHTS).read_bytes()))
+        return cls(networks.to(device).eval(), manifest)

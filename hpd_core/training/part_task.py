@@ -1,0 +1,81 @@
+"""One step of training the part model on two views of each crop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hpd_core.devices import has_fast_bfloat16
+from hpd_core.localisation.locator import MARGIN
+from hpd_core.model.parts import PartModel
+from hpd_core.settings import TrainingSettings
+from hpd_core.training.body_plan import BodyPlan
+from hpd_core.training.loop import OneCycle
+from hpd_core.training.losses import Registration, distance_to_polygon, hierarchy_loss
+from hpd_core.training.views import Distortion, Warps, relight
+
+DISTORTION = Distortion(shift=0.08, turn=0.4, zoom=0.12, stretch=0.1, bend=0.3, ripple=0.03)
+WEIGHTS = {
+    "reconstruction": 0.2,
+    "hierarchy": 0.001,
+    "equivariance": 0.2,
+    "variance": 0.05,
+    "registration": 2.0,
+    "bending": 0.002,
+    "on outline": 0.02,
+    "outline covered": 0.05,
+    "rest pose": 0.001,
+}
+GUIDED_SHARE = 0.1
+"""Over this first share of training, the weight of the rest pose falls from 1 to its final value."""
+
+
+class PartTask:
+    """Batches are wide crops that face right, and their outlines."""
+
+    def __init__(
+        self, model: PartModel, plan: BodyPlan, mean_crop: Tensor, settings: TrainingSettings, random: np.random.Generator
+    ) -> None:
+        device = model.map_basis.device
+        self._model, self._random, self._bfloat16 = model, random, has_fast_bfloat16(device)
+        self._mirror, self._ring = torch.tensor(plan.mirror, device=device), torch.tensor(plan.ring, device=device)
+        self._warps = Warps(DISTORTION, mean_crop.shape[-1], MARGIN, device)
+        self._registration = Registration(torch.from_numpy(plan.rest_pose), mean_crop, MARGIN).to(device)
+        self._optimiser = OneCycle(model.parameters(), settings.learning_rate, settings.steps)
+
+    def step(self, batch: Sequence[Tensor], done: float) -> dict[str, Tensor]:
+        losses = self._losses(*batch)
+        weights = WEIGHTS | {"rest pose": WEIGHTS["rest pose"] ** min(1, done / GUIDED_SHARE)}
+        self._optimiser.descend(torch.stack([weights[name] * loss for name, loss in losses.items()]).sum())
+        return losses
+
+    def _losses(self, crops: Tensor, outlines: Tensor) -> dict[str, Tensor]:
+        model, count = self._model, len(crops)
+        crops, outlines = torch.cat([crops, crops]), torch.cat([outlines, outlines])
+        warps, mirrored = self._warps.draw(2 * count, self._random)
+        views = self._warps.views(crops, warps)
+        parts = model.locate(relight(views), self._bfloat16)
+
+        # Swapping: each view is rebuilt from its own shapes in the other view's colours.
+        blobs, colour = model.describe(parts, views)
+        swapped = self._exchange_sides(colour.roll(count, 0), mirrored != mirrored.roll(count))
+        rebuilt = model.decode(model.blob_images(blobs, swapped), self._bfloat16)
+
+        points = self._exchange_sides(self._warps.to_crop(parts.mean, warps), mirrored)
+        registration, bending = self._registration(crops, points)
+        ring = points.index_select(1, self._ring)
+        return {
+            "reconstruction": (rebuilt - model.at_blob_size(views)).square().mean(),
+            "hierarchy": hierarchy_loss(parts.mean, model.tree),
+            "equivariance": (points[:count] - points[count:]).norm(dim=-1).mean(),
+            "variance": parts.variance.mean(),
+            "registration": registration,
+            "bending": bending,
+            "on outline": distance_to_polygon(ring, outlines).mean(),
+            "outline covered": distance_to_polygon(outlines, ring).mean(),
+            "rest pose": (points - self._registration.rest_pose).square().sum(-1).mean(),
+        }
+
+    def _exchange_sides(self, values: Tensor, where: Tensor) -> Tensor:
+        return torch.where(where[:, None, None], values.index_select(1, self._mirror), values)

@@ -1,0 +1,79 @@
+"""Random views of a crop, for which the place that each point came from is known exactly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hpd_core.model.gaussians import pixel_grid
+
+KNOTS_PER_SIDE, KNOT_RADIUS = 5, 0.35
+POLYNOMIAL_TERMS = 6
+
+
+@dataclass(frozen=True)
+class Distortion:
+    """The largest changes, in crop coordinates, radians and log scale; `ripple` is a standard deviation."""
+
+    shift: float
+    turn: float
+    zoom: float
+    stretch: float
+    bend: float
+    ripple: float
+
+
+def sample_at(pictures: Tensor, points: Tensor, margin: float = 1.0) -> Tensor:
+    """(n, channels, points) from (n, points, 2), where the pictures reach from -margin to margin."""
+    return functional.grid_sample(pictures, points[:, None] / margin, align_corners=False)[:, :, 0]
+
+
+class Warps:
+    """Smooth maps from a view's coordinates back to its crop's, each a weighted sum of the same basis functions."""
+
+    def __init__(self, distortion: Distortion, size: int, margin: float, device: torch.device) -> None:
+        self._distortion, self._size, self._margin, self._device = distortion, size, margin, device
+        self._knots = pixel_grid(KNOTS_PER_SIDE, device)
+        self._pixel_basis = self._basis(pixel_grid(size, device))
+
+    def draw(self, count: int, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        """Weights (count, terms, 2), and whether each map is also a mirror across the body's axis."""
+
+        def up_to(limit: float) -> np.ndarray:
+            return random.uniform(-limit, limit, count)
+
+        most = self._distortion
+        bend = up_to(most.bend)
+        weights = np.empty((count, POLYNOMIAL_TERMS + KNOTS_PER_SIDE**2), complex)
+        weights[:, 0] = up_to(most.shift) + 1j * (up_to(most.shift) - 0.12 * bend)  # a bent body stays centred
+        weights[:, 1], weights[:, 2] = np.exp(up_to(most.stretch)), 1j * np.exp(up_to(most.stretch))
+        weights[:, 3], weights[:, 4] = 1j * bend, -2 * bend  # an arc, with cross-sections kept square to it
+        weights[:, 5] = 1j * up_to(most.bend / 4)  # an S
+        weights[:, POLYNOMIAL_TERMS:] = random.normal(0, most.ripple, (count, KNOTS_PER_SIDE**2, 2)) @ [1, 1j]
+        weights *= np.exp(up_to(most.zoom) + 1j * up_to(most.turn))[:, None]
+        mirrored = random.random(count) < 0.5
+        weights[mirrored] = weights[mirrored].conj()
+        pairs = np.stack([weights.real, weights.imag], axis=-1, dtype=np.float32)
+        return torch.from_numpy(pairs).to(self._device), torch.from_numpy(mirrored).to(self._device)
+
+    def views(self, crops: Tensor, weights: Tensor) -> Tensor:
+        """(n, channels, size, size)."""
+        return sample_at(crops, self._pixel_basis @ weights, self._margin).unflatten(-1, (self._size, self._size))
+
+    def to_crop(self, points: Tensor, weights: Tensor) -> Tensor:
+        """Where the views' points (n, k, 2) are in their crops."""
+        return self._basis(points) @ weights
+
+    def _basis(self, points: Tensor) -> Tensor:
+        x, y = points.unbind(-1)
+        polynomial = torch.stack([torch.ones_like(x), x, y, x * x, x * y, x**3], -1)
+        across, down = x[..., None] - self._knots[:, 0], y[..., None] - self._knots[:, 1]
+        return torch.cat([polynomial, ((across * across + down * down) * (-0.5 / KNOT_RADIUS**2)).exp()], -1)
+
+
+def relight(views: Tensor) -> Tensor:
+    """Random gain, offset and noise."""
+    gain, offset, noise = torch.rand(3, len(views), 1, 1, 1, device=views.device)
+    return views * (0.8 + 0.4 * gain) + (0.16 * offset - 0.08) + 0.08 * noise * torch.randn_like(views)
