@@ -38,8 +38,9 @@ def train(
     from hpd_core.training.extraction import extract_frames, frames_per_recording
     from hpd_core.training.trainer import train_model
 
-    chosen, count = choose_device(device), frames_per_recording(training.frames, len(recordings))
-    train_model([extract_frames(footage, shape, count) for footage in recordings], out, shape, training, chosen)
+    chosen, counts = choose_device(device), frames_per_recording(training.frames, len(recordings))
+    frame_sets = [extract_frames(one, shape, count) for one, count in zip(recordings, counts, strict=True) if count]
+    train_model(frame_sets, out, shape, training, chosen)
     return out
 
 

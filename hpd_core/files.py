@@ -1,5 +1,6 @@
 """Reading text, writing outputs so that a half-written one is never seen, and checking formats' versions."""
 
+import itertools
 import json
 import shutil
 import tempfile
@@ -34,10 +35,18 @@ def require_writable(path: Path) -> None:
         raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from error
 
 
+def unused_name(start: Path, suffix: str = "") -> Path:
+    """`start` followed by the lowest number that nothing has yet."""
+    names = (start.with_name(f"{start.name}{number}{suffix}") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path}: is over {MAX_TEXT_BYTES // 10**6} MB, the limit. Check that it is the right file.")
+            raise InputError(
+                f"{path}: is over {MAX_TEXT_BYTES // 10**6} MB, the limit. Check that it is the right file."
+            )
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, 'CSV UTF-8').") from error

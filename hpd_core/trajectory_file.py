@@ -6,6 +6,7 @@ PyTables unpickles attributes when it opens a file, so it only ever writes. Read
 import io
 import json
 import pickle
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ import pandas as pd
 
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_version
+from hpd_core.stamps import Stamp
 from hpd_core.trajectory import Poses, Skeleton, Trajectory
 
 FORMAT_VERSION = 1
@@ -27,7 +29,8 @@ EXTRAS = ("time", "covariance", "appearance")
 def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, provenance: dict[str, Any]) -> None:
     """Write each piece as it arrives, so that memory does not grow with the recording."""
     with atomic_output(path) as scratch:
-        with pd.HDFStore(scratch, "w") as store:
+        with warnings.catch_warnings(), pd.HDFStore(scratch, "w") as store:
+            warnings.filterwarnings("ignore", ".*pickle")  # the table format that DeepLabCut's readers need uses it
             file, rows = store.root._v_file, 0
             group = file.create_group("/", "hpd")
             for poses in pieces:
@@ -68,6 +71,19 @@ def read_trajectory(path: Path) -> Trajectory:
         return Trajectory(poses, skeleton, json.loads(group.attrs["provenance"]))
 
 
+def is_trajectory_of(path: Path, stamp: Stamp, fingerprint: str) -> bool:
+    """Whether `path` holds the result of tracking the recording with this stamp by the model with this fingerprint."""
+    try:
+        with _opened(path) as file:
+            stored = file["hpd"].attrs
+            return (json.loads(stored["provenance"])["source_stamp"], stored["fingerprint"]) == (
+                stamp.digest,
+                fingerprint,
+            )
+    except InputError:
+        return False
+
+
 def require_place_for_trajectory(path: Path) -> None:
     """Only an earlier hpd trajectory is replaced: labels and other trackers' results also end in .h5."""
     if path.exists() and path.stat().st_size:
@@ -75,7 +91,9 @@ def require_place_for_trajectory(path: Path) -> None:
             with _opened(path):
                 pass
         except InputError as error:
-            raise InputError(f"{path}: exists and is not an hpd trajectory. Delete it, or choose a new name.") from error
+            raise InputError(
+                f"{path}: exists and is not an hpd trajectory. Delete it, or choose a new name."
+            ) from error
 
 
 def to_table(poses: Poses, skeleton: Skeleton, first_row: int = 0) -> pd.DataFrame:

@@ -1,25 +1,20 @@
 """A boosted-tree detector per behaviour, so that behaviours may overlap or be absent."""
 
-import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import sklearn
 import skops.io
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from hpd_analysis import features as feature_format
+from hpd_analysis.classifier_manifest import DETECTORS, ClassifierManifest, Score
 from hpd_analysis.features import Features, moving_mean
 from hpd_analysis.settings import BehaviorSettings
 from hpd_core.errors import InputError
-from hpd_core.files import atomic_output, read_manifest, require_version
+from hpd_core.files import atomic_output
 
-FORMAT_VERSION = 1
-MANIFEST, DETECTORS = "classifier.json", "detectors.skops"
 TREE_TYPE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
 
 Detector = HistGradientBoostingClassifier | float
@@ -36,7 +31,12 @@ class Classifier:
 
     @classmethod
     def fit(
-        cls, values: np.ndarray, labels: np.ndarray, behaviors: Sequence[str], keypoints: str, settings: BehaviorSettings
+        cls,
+        values: np.ndarray,
+        labels: np.ndarray,
+        behaviors: Sequence[str],
+        keypoints: str,
+        settings: BehaviorSettings,
     ) -> "Classifier":
         """`values` is (frames, features) and `labels` is 0 or 1, (frames, behaviors)."""
         detectors = [_fit_detector(values, column, settings.seed) for column in labels.T]
@@ -58,33 +58,24 @@ class Classifier:
                 )
         return np.where(np.isnan(raw), np.nan, moving_mean(raw, features.time, self.smoothing_s).clip(0, 1))
 
-    def save(self, folder: Path, notes: dict[str, Any]) -> None:
-        """`notes` say what it was fitted on and how well it did."""
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "features_version": feature_format.FORMAT_VERSION,
-            "scikit_learn": sklearn.__version__,
-            "behaviors": self.behaviors,
-            "keypoints": self.keypoints,
-            "smoothing_s": self.smoothing_s,
-            **notes,
-        }
+    def save(self, folder: Path, recordings: list[str], held_out_unit: str, scores: list[Score]) -> None:
+        """Store it with what it was fitted on and how well it did."""
         with atomic_output(folder / DETECTORS) as scratch:
             skops.io.dump(self.detectors, scratch, compression=zipfile.ZIP_DEFLATED)
-        with atomic_output(folder / MANIFEST) as scratch:
-            scratch.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+        ClassifierManifest(self.behaviors, self.keypoints, self.smoothing_s, recordings, held_out_unit, scores).write(
+            folder
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Classifier":
-        manifest = read_manifest(folder / MANIFEST, FORMAT_VERSION, "classifier")
+        manifest = ClassifierManifest.read(folder)
         try:
-            require_version(folder, manifest["features_version"], feature_format.FORMAT_VERSION)
             detectors = skops.io.load(folder / DETECTORS, trusted=[TREE_TYPE])
-            if len(detectors) != len(manifest["behaviors"]) or not all(map(_is_sound, detectors)):
+            if len(detectors) != len(manifest.behaviors) or not all(map(_is_sound, detectors)):
                 raise ValueError("its trees are malformed")
-            return cls(manifest["behaviors"], detectors, manifest["keypoints"], manifest["smoothing_s"])
         except (OSError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(f"{folder}: is not a whole hpd classifier ({error}). Copy or fit it again.") from error
+        return cls(manifest.behaviors, detectors, manifest.keypoints, manifest.smoothing_s)
 
 
 def _fit_detector(values: np.ndarray, labels: np.ndarray, seed: int) -> Detector:

@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score
 
 from hpd_analysis.annotations import Annotations, behaviors_in
 from hpd_analysis.classifier import Classifier
+from hpd_analysis.classifier_manifest import Score
 from hpd_analysis.features import REACH_S, Features
 from hpd_analysis.predictions import decide
 from hpd_analysis.settings import BehaviorSettings
@@ -28,20 +29,6 @@ class AnnotatedRecording:
     """Empty if unknown."""
     features: Features
     annotations: Annotations
-
-
-class Score(NamedTuple):
-    """Over all held-out frames. NaN where a ratio has nothing to count."""
-
-    behavior: str
-    precision: float
-    recall: float
-    f1: float
-    average_precision: float
-    chance: float
-    """The behaviour's share of the frames: the precision, and the average precision, of guessing."""
-    annotated_s: float
-    scored_s: float
 
 
 @dataclass(frozen=True)
@@ -69,7 +56,9 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
     for one, mask, duration in zip(recordings, scored, durations, strict=True):
         one.annotations.require_within(duration.sum())
         if not mask.any():
-            raise InputError(f"{one.annotations.path}: the animal was not found in the time that it scores. Leave it out.")
+            raise InputError(
+                f"{one.annotations.path}: the animal was not found in the time that it scores. Leave it out."
+            )
 
     def fit(masks: list[np.ndarray]) -> Classifier:
         chosen = [np.flatnonzero(mask & usable) for mask, usable in zip(masks, scored, strict=True)]

@@ -79,7 +79,8 @@ def moving_mean(values: np.ndarray, time: np.ndarray, seconds: float) -> np.ndar
     first, last = np.searchsorted(time, time - half), np.searchsorted(time, time + half, side="right")
     present = np.isfinite(values)
     totals, counts = (
-        np.cumsum(np.pad(part, ((1, 0), (0, 0))), axis=0, dtype=float) for part in (np.where(present, values, 0), present)
+        np.cumsum(np.pad(part, ((1, 0), (0, 0))), axis=0, dtype=float)
+        for part in (np.where(present, values, 0), present)
     )
     count = counts[last] - counts[first]
     return (totals[last] - totals[first]) / np.where(count > 0, count, np.nan)

@@ -42,7 +42,9 @@ class Predictions:
         return sorted(
             Bout(start, stop, behavior)
             for behavior, called in zip(self.behaviors, decide(self.probabilities).T == 1, strict=True)
-            for start, stop in edges[np.flatnonzero(np.diff(called, prepend=False, append=False))].reshape(-1, 2).tolist()
+            for start, stop in edges[np.flatnonzero(np.diff(called, prepend=False, append=False))]
+            .reshape(-1, 2)
+            .tolist()
         )
 
     def totals(self) -> list[Total]:

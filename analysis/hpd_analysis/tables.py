@@ -68,12 +68,16 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Comma-separated UTF-8. None and NaN become empty cells."""
+    write_text(path, table_text(header, rows))
+
+
+def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Comma-separated. None and NaN become empty cells."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)
-    write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def typed_text(cell: str) -> str:

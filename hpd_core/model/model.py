@@ -1,6 +1,5 @@
 """A trained model, and its folder: safetensors weights and JSON settings."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from hpd_core.files import atomic_output
+from hpd_core.files import atomic_output, unused_name
 from hpd_core.model.heading import HeadingNet
 from hpd_core.model.layers import Decoder, Encoder
 from hpd_core.model.manifest import EXAMPLES, MANIFEST, WEIGHTS, Manifest, require_place_for_model
@@ -64,8 +63,7 @@ class Model:
             (scratch / EXAMPLES).write_bytes(examples_png)
             self.manifest.write(scratch)
             if (folder / MANIFEST).exists():
-                names = (folder.with_name(f"{folder.name}.previous{number}") for number in itertools.count(1))
-                aside = folder.rename(next(name for name in names if not name.exists()))
+                aside = folder.rename(unused_name(folder.with_name(f"{folder.name}.previous")))
                 notice(f"The earlier model is kept in {aside}")
 
     @classmethod

@@ -18,6 +18,7 @@ from hpd_core.localisation.locator import Locator
 from hpd_core.localisation.scene import Scene, survey
 from hpd_core.model.model import CHANNELS, Model
 from hpd_core.progress import notice, progress
+from hpd_core.stamps import stamp_of
 from hpd_core.tracking.poses import estimate_poses
 from hpd_core.trajectory import Poses
 from hpd_core.trajectory_file import write_trajectory
@@ -31,19 +32,24 @@ Item, Result = TypeVar("Item"), TypeVar("Result")
 
 
 def track_recording(model: Model, footage: Footage, out: Path) -> None:
+    stamp = stamp_of(footage.path)
     scene, problem = survey(footage), ""
     if scene is None:
         problem = "No moving animal was seen, so every frame is marked as not found."
     elif not scene.body.resembles(model.manifest.body):
-        scene, problem = None, (
-            f"What moves here is {scene.body}, but the model's animal is {model.manifest.body}, so every frame is "
-            "marked as not found. If it is the animal, train a model on this set-up."
+        scene, problem = (
+            None,
+            (
+                f"What moves here is {scene.body}, but the model's animal is {model.manifest.body}, so every frame is "
+                "marked as not found. If it is the animal, train a model on this set-up."
+            ),
         )
     if problem:
         notice(f"{footage.path}: {problem}")
     provenance = {
         "hpd_version": __version__,
         "source": str(footage.path.absolute()),
+        "source_stamp": stamp.digest,
         "size": footage.size,
         "body": asdict(scene.body) if scene else None,
         "problem": problem,

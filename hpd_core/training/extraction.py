@@ -47,11 +47,14 @@ class FrameSet:
         with np.load(path) as stored:
             require_version(path, stored["format_version"], FORMAT_VERSION)
             body = Body(*stored["body"].tolist()) if len(stored["body"]) else None
-            return cls(str(stored["source"]), body, *(stored[key] for key in ("frames", "crops", "elongation", "speed")))
+            return cls(
+                str(stored["source"]), body, *(stored[key] for key in ("frames", "crops", "elongation", "speed"))
+            )
 
 
-def frames_per_recording(total: int, recordings: int) -> int:
-    return max(1, total // recordings)
+def frames_per_recording(total: int, recordings: int) -> list[int]:
+    """Shares that add up to `total` and differ by at most one."""
+    return np.diff(np.arange(recordings + 1) * total // recordings).tolist()
 
 
 def extract_frames(footage: Footage, settings: ModelSettings, count: int) -> FrameSet:
@@ -94,11 +97,15 @@ def choose_diverse(crops: np.ndarray, count: int) -> np.ndarray:
     """
     if len(crops) <= count:
         return np.arange(len(crops))
-    thumbnails = np.stack([cv2.resize(crop.astype(np.float32), (16, 16), interpolation=cv2.INTER_AREA) for crop in crops])
+    thumbnails = np.stack(
+        [cv2.resize(crop.astype(np.float32), (16, 16), interpolation=cv2.INTER_AREA) for crop in crops]
+    )
     cv2.setRNGSeed(0)
     stop = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0)
     start = np.empty((len(crops), 1), np.int32)
-    clusters = cv2.kmeans(thumbnails.reshape(len(crops), -1), min(POSTURES, count), start, stop, 1, cv2.KMEANS_PP_CENTERS)
+    clusters = cv2.kmeans(
+        thumbnails.reshape(len(crops), -1), min(POSTURES, count), start, stop, 1, cv2.KMEANS_PP_CENTERS
+    )
     random, turn = np.random.default_rng(0), np.empty(len(crops))
     for cluster in np.unique(clusters[1]):
         members = np.flatnonzero(clusters[1] == cluster)

@@ -35,7 +35,12 @@ class PartTask:
     """Batches are wide crops that face right, and their outlines."""
 
     def __init__(
-        self, model: PartModel, plan: BodyPlan, mean_crop: Tensor, settings: TrainingSettings, random: np.random.Generator
+        self,
+        model: PartModel,
+        plan: BodyPlan,
+        mean_crop: Tensor,
+        settings: TrainingSettings,
+        random: np.random.Generator,
     ) -> None:
         device = model.map_basis.device
         self._model, self._random, self._bfloat16 = model, random, has_fast_bfloat16(device)

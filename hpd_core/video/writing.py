@@ -23,7 +23,10 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], rate: fl
     with atomic_output(path) as scratch, av.open(str(scratch.absolute()), "w") as container:
         stream = container.add_stream(codec, rate=Fraction(rate).limit_denominator(1001), options=options)
         assert isinstance(stream, VideoStream)
-        stream.codec_context.time_base, stream.codec_context.thread_count = TICK, 1  # one thread: the same bytes anywhere
+        stream.codec_context.time_base, stream.codec_context.thread_count = (
+            TICK,
+            1,
+        )  # one thread: the same bytes anywhere
         for index, (time, picture) in enumerate(frames):
             height, width = picture.shape[0] // 2 * 2, picture.shape[1] // 2 * 2
             if index == 0:

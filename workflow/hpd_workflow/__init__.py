@@ -1,0 +1,1 @@
+"""Projects, the steps of the Snakemake workflow, and the `hpd` command."""

@@ -1,0 +1,118 @@
+"""The report's plots."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from hpd_analysis.annotations import Annotations, Bout
+from hpd_analysis.predictions import Predictions
+from hpd_analysis.report.style import ACCENT, INK, MUTED, part_colours
+from hpd_core.trajectory import Skeleton, Trajectory, frame_durations
+
+WIDTH = 8.5
+OCCUPANCY_BINS = 32
+PATH_PIECES = 200
+
+
+def part_tree(skeleton: Skeleton) -> Figure:
+    """The parts at their usual places on the body, beside the tree that links them."""
+    figure = Figure((WIDTH, 2.9))
+    body, tree = figure.subplots(1, 2, width_ratios=[1, 1.25])
+    colours, leaves, pose = part_colours(skeleton), skeleton.leaves, skeleton.rest_pose
+    depth, place = np.zeros(len(pose)), np.zeros(len(pose))
+    place[leaves] = range(len(leaves))
+    links = [(part, parent) for part, parent in enumerate(skeleton.parents) if parent >= 0]
+    for part, parent in links:
+        depth[part] = depth[parent] + 1
+    for part, parent in reversed(links):
+        place[parent] += place[part] / 2
+    for axes, points in ((body, pose), (tree, place + 1j * depth)):
+        for link in links:
+            axes.plot(points[list(link)].real, points[list(link)].imag, color=colours[link[0]], linewidth=1)
+        axes.scatter(points.real, points.imag, 70 / (depth + 1), colours, edgecolors=INK, linewidths=0.4, zorder=3)
+        axes.invert_yaxis()
+    for part, name in enumerate(skeleton.names):
+        if part in leaves:
+            below = {"xytext": (0, -7), "textcoords": "offset points", "va": "top", "ha": "center", "fontsize": 7}
+            tree.annotate(name, (place[part], depth[part]), rotation=90, **below)
+            body.annotate(name.removeprefix("part"), (pose[part].real, pose[part].imag), **below)
+        elif not depth[part]:
+            tree.annotate(name, (place[part], 0), (0, 7), textcoords="offset points", ha="center", fontsize=7)
+    body.set(aspect="equal", xlabel="body lengths (head to the right)")
+    body.margins(0.08, 0.2)
+    tree.margins(0.04, 0.3)
+    tree.set_axis_off()
+    return figure
+
+
+def training_curves(history: Mapping[str, Mapping[str, Sequence[float]]]) -> Figure:
+    curves = [(name, task["step"], task[name]) for task in history.values() for name in task if name != "step"]
+    rows = math.ceil(len(curves) / 5)
+    figure = Figure((WIDTH, 1.5 * rows))
+    for index, (name, steps, losses) in enumerate(curves):
+        axes = figure.add_subplot(rows, 5, index + 1, title=name)
+        axes.plot(steps, losses, color=ACCENT, linewidth=1)
+        axes.set_ylim(0, 1.15 * max(losses[len(losses) // 20 :]) or 1)
+        axes.tick_params(labelsize=7)
+    figure.supxlabel("step", fontsize=9)
+    return figure
+
+
+def path_and_occupancy(trajectory: Trajectory, scale: float | None) -> Figure:
+    """Of the mean of the leaves. `scale` is pixels per centimetre. Stills are counted, and not joined by a line."""
+    poses, per_unit, unit = trajectory.poses, scale or 1, "cm" if scale else "px"
+    centre = poses.position[:, trajectory.skeleton.leaves].mean(axis=1) / per_unit
+    width, height = np.array(trajectory.provenance["size"]) / per_unit
+    timed = np.isfinite(poses.time).all()
+    figure = Figure((WIDTH, float(np.clip(3.3 * height / width + 0.5, 2, 5))))
+    path, occupancy = figure.subplots(1, 2)
+    if timed:
+        step, points = math.ceil(len(centre) / PATH_PIECES), np.c_[centre.real, centre.imag]
+        pieces = [points[start : start + step + 1] for start in range(0, len(points), step)]
+        lines = path.add_collection(LineCollection(pieces, array=poses.time[::step], cmap="viridis", linewidths=0.8))
+        figure.colorbar(lines, label="time (s)", shrink=0.8)
+    else:
+        path.scatter(centre.real, centre.imag, 6, ACCENT)
+    weights = frame_durations(poses.time) if timed else np.ones(len(centre))
+    cell, found = max(width, height) / OCCUPANCY_BINS, poses.found
+    edges = [np.arange(math.ceil(side / cell) + 1) * cell for side in (width, height)]
+    inside = centre.real[found].clip(0, edges[0][-1]), centre.imag[found].clip(0, edges[1][-1])
+    *_, mesh = occupancy.hist2d(*inside, edges, weights=weights[found], cmap="magma_r", norm=PowerNorm(0.5, vmin=0))
+    figure.colorbar(mesh, label="seconds" if timed else "pictures", shrink=0.8)
+    for axes, title in ((path, "Path" if timed else "Positions"), (occupancy, "Occupancy")):
+        axes.set(title=title, xlim=(0, width), ylim=(height, 0), aspect="equal", xlabel=f"x ({unit})")
+        axes.spines[:].set_visible(True)
+    path.set_ylabel(f"y ({unit})")
+    return figure
+
+
+def ethogram(predictions: Predictions, annotations: Annotations | None) -> Figure:
+    """A row per behaviour, with any annotated bouts under the predicted ones."""
+    figure = Figure((WIDTH, 0.9 + 0.32 * len(predictions.behaviors)))
+    axes = figure.subplots()
+    row_of = {behavior.casefold(): row for row, behavior in enumerate(predictions.behaviors)}
+
+    def bars(bouts: list[Bout], top: float, height: float, colour: str) -> None:
+        for behavior, row in row_of.items():
+            spans = [(bout.start, bout.stop - bout.start) for bout in bouts if bout.behavior.casefold() == behavior]
+            axes.broken_barh(spans, (row + top, height), facecolors=colour, linewidth=0)
+
+    key = {"predicted": ACCENT}
+    bars(predictions.bouts(), -0.35, 0.4 if annotations else 0.7, ACCENT)
+    if annotations:
+        bars(annotations.bouts, 0.1, 0.25, key.setdefault("annotated", MUTED))
+    if (lost := np.isnan(predictions.probabilities[:, 0])).any():
+        colour = key.setdefault("animal not found", "#fbe3d6")
+        axes.fill_between(predictions.time, -0.5, len(row_of), lost | np.r_[False, lost[:-1]], color=colour, zorder=0)
+    axes.set_yticks(
+        list(row_of.values()), [name if len(name) <= 30 else name[:29] + "…" for name in predictions.behaviors]
+    )
+    axes.set(xlim=(0, predictions.time[-1] or 1), ylim=(len(row_of) - 0.5, -0.5), xlabel="time (s)")
+    swatches = [Rectangle((0, 0), 1, 1, color=colour) for colour in key.values()]
+    figure.legend(swatches, key, loc="outside upper right", ncols=3, frameon=False)
+    return figure

@@ -1,0 +1,3 @@
+from hpd_workflow.cli import main
+
+main()

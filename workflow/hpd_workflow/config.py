@@ -1,0 +1,109 @@
+"""A project's config.yaml: its datasets and their settings."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from hpd_analysis.settings import BehaviorSettings, ReportSettings
+from hpd_core.errors import InputError
+from hpd_core.files import read_text
+from hpd_core.settings import ModelSettings, Settings, TrainingSettings, setting
+from hpd_workflow.names import require_id
+
+FORMAT_VERSION = 1
+MAX_CONFIG_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class SimulationSettings(Settings):
+    recordings: int = setting(0, "How many annotated recordings to simulate, in place of real ones.", (0, 10_000))
+    seconds: float = setting(40.0, "Length of each.", (2, 36_000))
+
+
+@dataclass(frozen=True)
+class DatasetSettings(Settings):
+    model: str = setting("", "Folder of an existing model to track with. If empty, one is trained.")
+    classifier: str = setting("", "Folder of an existing classifier. If empty, one is fitted on any annotations.")
+    device: str = setting("auto", "Where to train and track: `cpu`, `cuda`, or `auto` for a GPU if there is one.")
+    shape: ModelSettings = field(default_factory=ModelSettings)
+    training: TrainingSettings = field(default_factory=TrainingSettings)
+    behavior: BehaviorSettings = field(default_factory=BehaviorSettings)
+    report: ReportSettings = field(default_factory=ReportSettings)
+    simulate: SimulationSettings = field(default_factory=SimulationSettings)
+
+
+def read_config(path: Path) -> dict[str, DatasetSettings]:
+    text = read_text(path)
+    try:
+        if len(text) > MAX_CONFIG_CHARACTERS:
+            raise InputError(f"is over {MAX_CONFIG_CHARACTERS} characters, the limit. Check that it is the right file.")
+        # Every value is read as text and typed by its setting, so a dataset named `no` or `007` keeps its name.
+        top = _section(YAML(typ="base").load(text), ["format_version", "datasets"], "the file")
+        if top.get("format_version", str(FORMAT_VERSION)) != str(FORMAT_VERSION):
+            raise InputError(f"its format_version is not {FORMAT_VERSION}, the one that this hpd reads. Upgrade hpd.")
+        datasets = top.get("datasets")
+        if not datasets or not isinstance(datasets, dict):
+            raise InputError("names no dataset. Under `datasets:`, add an indented line such as `mice:`.")
+        if len({str(name).casefold() for name in datasets}) < len(datasets):
+            raise InputError("two datasets' names differ only in letter case. Rename one.")
+        return {require_id(str(name), "dataset"): _validated(body, name) for name, body in datasets.items()}
+    except YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
+        place = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path}{place}: is not valid YAML ({problem[:200]}). Check indents and quotes.") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: is nested too deeply to be a config. Check that it is the right file.") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    return difflib.get_close_matches(word, list(valid), n=1, cutoff=0)[0]
+
+
+def _validated(body: object, name: str) -> DatasetSettings:
+    try:
+        return TypeAdapter(DatasetSettings).validate_python(_settings(body, DatasetSettings, f"datasets.{name}"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        found = repr(first["input"]) if isinstance(first["input"], str) else "not a single value"
+        raise InputError(f"datasets.{name}.{'.'.join(map(str, first['loc']))} is {found}. {first['msg']}.") from error
+    except InputError as error:
+        raise InputError(f"in dataset {name}, {error}") from error
+
+
+def _settings(body: object, kind: Any, where: str) -> dict[str, Any]:
+    types = {spec.name: spec.type for spec in fields(kind)}
+    elsewhere = [f"{key}.{spec.name}" for key, inner in types.items() if is_dataclass(inner) for spec in fields(inner)]
+    return {
+        key: _settings(value, types[key], f"{where}.{key}") if is_dataclass(types[key]) else value
+        for key, value in _section(body, list(types), where, elsewhere).items()
+    }
+
+
+def _section(body: object, keys: list[str], where: str, nested_keys: Iterable[str] = ()) -> dict[str, Any]:
+    """The entries that have a value, by their keys in lower case."""
+    if _is_empty(body):
+        return {}
+    if not isinstance(body, dict):
+        raise InputError(f"{where} must hold indented lines of `key: value`, with keys such as {keys[-1]}.")
+    section: dict[str, Any] = {}
+    for written, value in body.items():
+        key = str(written).casefold().replace("behaviour", "behavior")
+        if key not in keys:
+            guess = nearest(key, [*keys, *nested_keys])
+            raise InputError(f"{where} has the unknown key {written!r}. The nearest valid one is {guess}.")
+        if key in section:
+            raise InputError(f"{where} sets {key} twice. Delete one.")
+        section[key] = value
+    return {key: value for key, value in section.items() if not _is_empty(value)}
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or (isinstance(value, str) and bool(re.fullmatch("|~|null", value, re.IGNORECASE)))

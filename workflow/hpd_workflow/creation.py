@@ -1,0 +1,155 @@
+"""Writing the project that `hpd run` and `hpd demo` run. An existing project only gains recordings."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hpd_analysis.tables import Row, table_text
+from hpd_core.errors import InputError
+from hpd_core.files import read_text, require_writable, unused_name, write_text
+from hpd_core.progress import notice
+from hpd_core.settings import ModelSettings
+from hpd_core.video import find_recordings
+from hpd_core.video.inputs import files_in
+from hpd_workflow.checks import check_project
+from hpd_workflow.config import DatasetSettings, nearest, read_config
+from hpd_workflow.launch import WORKFLOW
+from hpd_workflow.names import id_from, require_id
+from hpd_workflow.project import CONFIG, TABLE, Project
+from hpd_workflow.recordings import default_id, project_path, read_rows
+from hpd_workflow.reference import config_text
+
+COLUMNS = ("video", "dataset", "recording", "animal", "session", "annotations", "scale")
+GENERIC_FOLDERS = {"video", "videos", "data", "raw", "recordings"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
+
+
+def prepare_demo(folder: Path) -> None:
+    """Copy the example project, unless an earlier demo is there."""
+    if (folder / CONFIG).exists():
+        if not all(dataset.simulated for dataset in Project.read(folder).datasets.values()):
+            raise InputError(f"{folder}: holds a project of real recordings. Give the demo a new folder with --out.")
+        return
+    _require_new(folder)
+    require_writable(folder / CONFIG)
+    for name in (TABLE, CONFIG):
+        write_text(folder / name, read_text(WORKFLOW / name))
+
+
+def prepare_project(
+    folder: Path, inputs: Sequence[Path], dataset: str | None, shape: ModelSettings, annotations: Path | None
+) -> None:
+    """Add recordings to the project in `folder`, creating it if need be. Nothing is written unless all is well."""
+    videos = [video.absolute() for video in find_recordings(inputs)]
+    if exists := (folder / CONFIG).exists():
+        if not videos and not annotations:
+            return
+        config, before = read_config(folder / CONFIG), read_rows(folder / TABLE)
+        dataset = _existing_dataset(folder, list(config), dataset)
+    elif videos:
+        _require_new(folder)
+        dataset = require_id(dataset, "dataset") if dataset else _dataset_name(videos[0])
+        config, before = {dataset: DatasetSettings(shape=shape)}, []
+    else:
+        raise InputError(f"{folder}: holds no project yet. Name the videos to start one with.")
+
+    rows = _with_videos(before, videos, dataset, folder)
+    if annotations:
+        rows = _with_annotations(rows, videos, dataset, folder, annotations.absolute())
+    check_project(Project.of(folder, config, rows))
+    if rows != before:
+        _write_rows(folder / TABLE, before, rows)
+    if not exists:
+        write_text(folder / CONFIG, config_text(dataset, config[dataset]))
+
+
+def _require_new(folder: Path) -> None:
+    if (folder / TABLE).exists():
+        raise InputError(f"{folder}: has {TABLE} but no {CONFIG}. Put that back, or choose a new folder.")
+
+
+def _dataset_name(video: Path) -> str:
+    """After the nearest folder whose name says something."""
+    names = (parent.name for parent in video.resolve().parents if parent.name.casefold() not in GENERIC_FOLDERS)
+    return id_from(next(names))
+
+
+def _existing_dataset(folder: Path, names: list[str], asked: str | None) -> str:
+    if asked is None and len(names) > 1:
+        raise InputError(f"{folder}: has the datasets {', '.join(names)}. Say which is meant with --dataset.")
+    if asked is not None and asked not in names:
+        raise InputError(f"{folder / CONFIG}: has no dataset {asked!r}. Add it there, or use {nearest(asked, names)}.")
+    return asked or names[0]
+
+
+def _videos_of(rows: list[Row], dataset: str, folder: Path) -> dict[int, Path]:
+    """The dataset's videos, by their place in `rows`."""
+    return {
+        place: project_path(folder, row.text("video"))
+        for place, row in enumerate(rows)
+        if row.text("dataset").casefold() == dataset.casefold()
+    }
+
+
+def _with_videos(rows: list[Row], videos: list[Path], dataset: str, folder: Path) -> list[Row]:
+    listed = _videos_of(rows, dataset, folder)
+    known = {video.resolve() for video in listed.values()}
+    taken = {(rows[place].cells.get("recording") or default_id(video)).casefold() for place, video in listed.items()}
+    added = []
+    for line, video in enumerate(
+        (one for one in videos if one.resolve() not in known), rows[-1].line + 1 if rows else 2
+    ):
+        name = default_id(video)
+        if name.casefold() in taken:
+            longer = id_from(f"{video.parent.name}_{name}")
+            options = itertools.chain([longer], (f"{longer}_{number}" for number in itertools.count(2)))
+            name = next(option for option in options if option.casefold() not in taken)
+        taken.add(name.casefold())
+        if str(video) != str(video).strip() or re.search(r"[\ud800-\udfff]", str(video)):
+            raise InputError(f"{str(video)!r}: has characters that a table of recordings cannot hold. Rename it.")
+        added.append(Row(folder / TABLE, line, {"video": str(video), "dataset": dataset, "recording": name}))
+    return rows + added
+
+
+def _with_annotations(rows: list[Row], videos: list[Path], dataset: str, folder: Path, source: Path) -> list[Row]:
+    """Pair a file, or a folder's files, with `videos`; or, if there are none, with all of the dataset's."""
+    if not source.exists():
+        raise InputError(f"{source}: no such file or folder. Check the path of the annotations.")
+    given = {video.resolve() for video in videos}
+    candidates = {
+        at: one for at, one in _videos_of(rows, dataset, folder).items() if not given or one.resolve() in given
+    }
+    files = files_in(source, TABLE_SUFFIXES) if source.is_dir() else [source]
+    paired: dict[int, Path] = {}
+    for file in files:
+        stem = file.stem.casefold()
+        places = [at for at, video in candidates.items() if stem in (video.stem.casefold(), video.name.casefold())]
+        if not source.is_dir() and len(candidates) == 1:
+            places = list(candidates)
+        if len(places) > 1 or (places and places[0] in paired):
+            raise InputError(f"{file}: its name does not pair it with one video alone. Pair them in {folder / TABLE}.")
+        paired.update(dict.fromkeys(places, file))
+    if not paired:
+        raise InputError(f"{source}: no annotations here are named like a video. Name each as its video, with .csv.")
+    for file in sorted(set(files) - set(paired.values())):
+        notice(f"{file}: is not named like any of the videos, and is not used.")
+    return [
+        replace(row, cells=row.cells | {"annotations": str(paired[at])}) if at in paired else row
+        for at, row in enumerate(rows)
+    ]
+
+
+def _write_rows(table: Path, before: list[Row], rows: list[Row]) -> None:
+    """A table that the user has laid out in their own way is kept beside the new one."""
+
+    def text_of(some: list[Row]) -> str:
+        columns = list(dict.fromkeys([*COLUMNS, *(column for row in some for column in row.cells)]))
+        return table_text(columns, ([row.cells.get(column, "") for column in columns] for row in some))
+
+    if table.exists() and table.read_bytes() != text_of(before).encode():
+        copy = unused_name(table.with_name(f"{table.stem}.previous"), table.suffix)
+        copy.write_bytes(table.read_bytes())
+        notice(f"The earlier table of recordings is kept in {copy}")
+    write_text(table, text_of(rows))

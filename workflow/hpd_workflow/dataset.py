@@ -1,0 +1,112 @@
+"""One dataset of a project: its recordings, how they are grouped into jobs, and where its results go."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from hpd_core.model.manifest import MANIFEST, Manifest
+from hpd_workflow.config import DatasetSettings
+from hpd_workflow.recordings import Recording, project_path
+
+BATCH_BYTES, BATCH_RECORDINGS = 250 * 10**6, 100
+"""Short recordings share a job up to these limits. A larger recording has a job to itself."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    project: Path
+    name: str
+    settings: DatasetSettings
+    listed: list[Recording]
+    """Its rows of the recordings table."""
+
+    @cached_property
+    def recordings(self) -> list[Recording]:
+        names = (f"simulated{number + 1}" for number in range(self.settings.simulate.recordings))
+        folder = self.results / "simulated"
+        return self.listed or [
+            Recording(name, folder / f"{name}.mp4", None if self.settings.classifier else folder / f"{name}.csv")
+            for name in names
+        ]
+
+    @property
+    def simulated(self) -> bool:
+        return not self.listed
+
+    @cached_property
+    def batches(self) -> dict[str, list[Recording]]:
+        """The recordings of each job, by the id of its first. Adding a row to the table changes one batch.
+
+        A batch is all annotated or all not, so that a classifier waits only for the recordings that it learns from.
+        """
+        batches: list[list[Recording]] = []
+        for annotated in (True, False):
+            room = 0
+            for recording in (one for one in self.recordings if bool(one.annotations) == annotated):
+                size = 1 if self.simulated else max(1, recording.stamp.size)
+                if size > room or len(batches[-1]) == BATCH_RECORDINGS:
+                    batches.append([])
+                    room = BATCH_BYTES
+                batches[-1].append(recording)
+                room -= size
+        return {batch[0].id: batch for batch in batches}
+
+    @cached_property
+    def annotated(self) -> list[Recording]:
+        return [recording for recording in self.recordings if recording.annotations]
+
+    @cached_property
+    def annotated_batches(self) -> list[str]:
+        return [batch for batch, recordings in self.batches.items() if recordings[0].annotations]
+
+    @property
+    def classified(self) -> bool:
+        return bool(self.settings.classifier or self.annotated)
+
+    @property
+    def results(self) -> Path:
+        return self.project / "results" / self.name
+
+    @property
+    def work(self) -> Path:
+        return self.results / "work"
+
+    @property
+    def behavior(self) -> Path:
+        return self.results / "behavior"
+
+    @property
+    def tables(self) -> list[Path]:
+        names = ["bouts.csv", "summary.csv"] * self.classified + ["scores.csv"] * bool(self.annotated)
+        return [self.behavior / name for name in names]
+
+    @property
+    def report(self) -> Path:
+        return self.results / "report.html"
+
+    @property
+    def model(self) -> Path:
+        return project_path(self.project, self.settings.model) if self.settings.model else self.results / "model"
+
+    @property
+    def classifier(self) -> Path:
+        named = self.settings.classifier
+        return project_path(self.project, named) if named else self.results / "classifier"
+
+    @property
+    def has_model(self) -> bool:
+        return (self.model / MANIFEST).is_file()
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.read(self.model)
+
+    def trajectory(self, recording: Recording) -> Path:
+        return self.results / "trajectories" / f"{recording.id}.h5"
+
+    def predictions(self, recording: Recording) -> Path:
+        return self.behavior / "predictions" / f"{recording.id}.csv"
+
+    def failure(self, recording: Recording) -> Path:
+        """Says why the recording has no trajectory."""
+        return self.work / "failures" / f"{recording.id}.txt"

@@ -1,0 +1,80 @@
+"""What a job that writes a file per recording declares to Snakemake in their place.
+
+Snakemake deletes a job's outputs before it starts and after it fails. Were the trajectories of a batch its outputs,
+one new or bad recording would cost all the others. A receipt lies beside Snakemake's own records, so a project that
+was copied without those is looked at afresh.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+from hpd_core.errors import InputError
+from hpd_core.files import write_text
+from hpd_core.stamps import digest_of
+from hpd_workflow.dataset import Dataset
+
+Stage = Literal["tracked", "predicted"]
+BATCH_RECEIPT = ".snakemake/hpd/{dataset}/batches/{batch}"
+REPORT_RECEIPT = ".snakemake/hpd/{dataset}/reported"
+"""Tells a finished report from one that was written after an error."""
+
+
+def receipt(dataset: Dataset, batch: str, stage: Stage) -> Path:
+    return dataset.project / f"{BATCH_RECEIPT.format(dataset=dataset.name, batch=batch)}.{stage}"
+
+
+def write_receipt(dataset: Dataset, batch: str, stage: Stage) -> None:
+    write_text(receipt(dataset, batch, stage), _state(dataset, batch, stage))
+
+
+def void_receipts(dataset: Dataset) -> list[Path]:
+    """Those whose job has to run again: a video or the model has changed, or a result is missing."""
+    return [
+        path
+        for batch in dataset.batches
+        for stage in _stages(dataset)
+        if (path := receipt(dataset, batch, stage)).exists() and not _holds(dataset, batch, stage)
+    ]
+
+
+def report_inputs(dataset: Dataset) -> list[Path]:
+    return [receipt(dataset, batch, stage) for stage in _stages(dataset) for batch in dataset.batches] + dataset.tables
+
+
+def withdraw_outdated_report(dataset: Dataset) -> bool:
+    """Whether the report is missing or behind its inputs. If so, the next run will write it again."""
+    reported = dataset.project / REPORT_RECEIPT.format(dataset=dataset.name)
+    if reported.exists() and all(
+        path.exists() and path.stat().st_mtime <= reported.stat().st_mtime for path in report_inputs(dataset)
+    ):
+        return False
+    reported.unlink(missing_ok=True)
+    return True
+
+
+def _stages(dataset: Dataset) -> list[Stage]:
+    return ["tracked", "predicted"] if dataset.classified else ["tracked"]
+
+
+def _holds(dataset: Dataset, batch: str, stage: Stage) -> bool:
+    try:
+        state = _state(dataset, batch, stage)
+    except InputError:
+        return False
+    return receipt(dataset, batch, stage).read_text() == state and all(
+        map(Path.exists, _results(dataset, batch, stage))
+    )
+
+
+def _results(dataset: Dataset, batch: str, stage: Stage) -> list[Path]:
+    if stage == "tracked":
+        return [dataset.trajectory(one) for one in dataset.batches[batch]]
+    return [dataset.predictions(one) for one in dataset.batches[batch] if not one.video.is_dir()]
+
+
+def _state(dataset: Dataset, batch: str, stage: Stage) -> str:
+    sources = [(one.id, one.stamp) for one in dataset.batches[batch]]
+    results = [
+        (path.stat().st_size, path.stat().st_mtime_ns) for path in _results(dataset, batch, stage) if path.exists()
+    ]
+    return digest_of(dataset.manifest.fingerprint, sources, results)

@@ -1,0 +1,93 @@
+"""A project's table of recordings."""
+
+import difflib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from hpd_analysis.tables import Row, read_table
+from hpd_core.errors import InputError
+from hpd_core.stamps import Stamp, stamp_of
+from hpd_workflow.config import nearest
+from hpd_workflow.names import id_from, require_id
+
+REQUIRED_COLUMNS = ("video", "dataset")
+OWN_COLUMNS = (*REQUIRED_COLUMNS, "recording", "annotations", "scale")
+RESULT_COLUMNS = ("behavior", "start", "stop", "total_s", "tracked_s", "share", "bouts", "held_out")
+MAX_RECORDINGS = 100_000
+
+
+@dataclass(frozen=True)
+class Recording:
+    id: str
+    video: Path
+    """A video file, or a folder of stills."""
+    annotations: Path | None = None
+    scale: float | None = None
+    """Pixels per centimetre."""
+    details: dict[str, str] = field(default_factory=dict)
+    """The animal, the session and the lab's own columns, which are copied into the results."""
+
+    @cached_property
+    def stamp(self) -> Stamp:
+        return stamp_of(self.video)
+
+
+def read_rows(table: Path) -> list[Row]:
+    rows = read_table(table, REQUIRED_COLUMNS)
+    if len(rows) > MAX_RECORDINGS:
+        raise InputError(f"{table}: has over {MAX_RECORDINGS} rows, the limit. Split the study into projects.")
+    for column in rows[0].cells if rows else ():
+        meant = difflib.get_close_matches(column, [*OWN_COLUMNS, "animal"], n=1, cutoff=0.85)
+        if meant and meant[0] not in rows[0].cells:
+            raise InputError(
+                f"{table}: has a column {column!r}. Rename it to {meant[0]}, or to something less like it."
+            )
+        if column in RESULT_COLUMNS:
+            raise InputError(f"{table}: its column {column!r} has the name of a column of the results. Rename it.")
+    return rows
+
+
+def recordings_by_dataset(rows: list[Row], datasets: Collection[str], folder: Path) -> dict[str, list[Recording]]:
+    """Relative paths start at the project's `folder`."""
+    spelling = {name.casefold(): name for name in datasets}
+    found: dict[str, list[Recording]] = {name: [] for name in datasets}
+    first_line: dict[tuple[str, str, object], int] = {}
+    for row in rows:
+        if (dataset := spelling.get(row.text("dataset").casefold())) is None:
+            guess = nearest(row.text("dataset"), datasets)
+            raise row.error(f"config.yaml has no dataset {row.text('dataset')!r}. The nearest is {guess}.")
+        recording = _recording(row, folder)
+        if (line := first_line.setdefault((dataset, "video", recording.video.resolve()), row.line)) != row.line:
+            raise row.error(f"names the same video as line {line}. Delete one of the two.")
+        if (line := first_line.setdefault((dataset, "id", recording.id.casefold()), row.line)) != row.line:
+            raise row.error(
+                f"its results would be named {recording.id}, like those of line {line}. "
+                "Give it another name in a column `recording`."
+            )
+        found[dataset].append(recording)
+    return found
+
+
+def default_id(video: Path) -> str:
+    return id_from(video.name if video.is_dir() else video.stem)
+
+
+def project_path(folder: Path, written: str) -> Path:
+    return folder / (Path(written).expanduser() if written.startswith("~/") else written)
+
+
+def _recording(row: Row, folder: Path) -> Recording:
+    if any("\0" in cell for cell in row.cells.values()):
+        raise row.error("holds a null character. Save the table as 'CSV UTF-8'.")
+    video, annotations = project_path(folder, row.text("video")), row.cells.get("annotations")
+    scale = row.number("scale") if row.cells.get("scale") else None
+    if scale is not None and scale <= 0:
+        raise row.error(f"scale is {scale:g}. Give the pixels per centimetre, or leave it empty.")
+    try:
+        name = require_id(row.cells.get("recording") or default_id(video), "recording")
+    except InputError as error:
+        raise row.error(str(error)) from error
+    details = {column: cell for column, cell in row.cells.items() if column not in OWN_COLUMNS}
+    return Recording(name, video, project_path(folder, annotations) if annotations else None, scale, details)

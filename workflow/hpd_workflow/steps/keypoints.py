@@ -1,0 +1,85 @@
+"""From recordings to trajectories."""
+
+from hpd_core.errors import InputError
+from hpd_core.files import atomic_output, write_text
+from hpd_core.progress import notice
+from hpd_workflow.dataset import Dataset
+from hpd_workflow.receipts import write_receipt
+from hpd_workflow.recordings import Recording
+
+UNFINISHED = "The job ended while it was tracking this recording. It may have run out of memory or time."
+
+
+def simulate(dataset: Dataset, name: str) -> None:
+    from hpd_core.simulation import Rig, simulate_motion, write_recording
+
+    seed, recording = next((number, one) for number, one in enumerate(dataset.recordings) if one.id == name)
+    notice(f"Simulating {recording.video.name}")
+    write_recording(recording.video, simulate_motion(dataset.settings.simulate.seconds, seed), Rig(), seed)
+
+
+def extract(dataset: Dataset, batch: str) -> None:
+    from hpd_core.training.extraction import extract_frames, frames_per_recording
+    from hpd_core.video import open_footage
+
+    counts = frames_per_recording(dataset.settings.training.frames, len(dataset.recordings))
+    count_of = {recording.id: count for recording, count in zip(dataset.recordings, counts, strict=True)}
+    with atomic_output(dataset.work / "frames" / batch) as folder:
+        folder.mkdir()
+        for recording in (one for one in dataset.batches[batch] if count_of[one.id]):
+            try:
+                frames = extract_frames(open_footage(recording.video), dataset.settings.shape, count_of[recording.id])
+            except InputError as error:
+                notice(f"Left out of training: {error}")
+            else:
+                frames.save(folder / f"{recording.id}.npz")
+
+
+def train(dataset: Dataset) -> None:
+    from hpd_core.devices import choose_device
+    from hpd_core.training.extraction import FrameSet
+    from hpd_core.training.trainer import train_model
+
+    files = {path.stem: path for batch in dataset.batches for path in (dataset.work / "frames" / batch).glob("*.npz")}
+    if not files:
+        raise InputError(f"No recording of {dataset.name} could be read to its end, so there is nothing to train on.")
+    frame_sets = [FrameSet.load(files[one.id]) for one in dataset.recordings if one.id in files]
+    settings = dataset.settings
+    train_model(frame_sets, dataset.model, settings.shape, settings.training, choose_device(settings.device))
+
+
+def track(dataset: Dataset, batch: str) -> None:
+    """Track the recordings that need it. One that fails leaves a note of why, and does not stop the others."""
+    if pending := [one for one in dataset.batches[batch] if not is_tracked(dataset, one)]:
+        from hpd_core.devices import choose_device
+        from hpd_core.model.model import Model
+        from hpd_core.tracking.stream import track_recording
+        from hpd_core.trajectory_file import require_place_for_trajectory
+        from hpd_core.video import open_footage
+
+        model = Model.load(dataset.model, choose_device(dataset.settings.device))
+        # One that ended an earlier job goes last, in case it does so again.
+        for recording in sorted(pending, key=lambda one: dataset.failure(one).exists()):
+            out, failure = dataset.trajectory(recording), dataset.failure(recording)
+            write_text(failure, UNFINISHED)
+            try:
+                require_place_for_trajectory(out)
+                out.unlink(missing_ok=True)
+                track_recording(model, open_footage(recording.video), out)
+            except InputError as error:
+                write_text(failure, str(error))
+            else:
+                failure.unlink()
+    write_receipt(dataset, batch, "tracked")
+
+
+def is_tracked(dataset: Dataset, recording: Recording) -> bool:
+    """Whether its trajectory comes from today's video and today's model."""
+    from hpd_core.trajectory_file import is_trajectory_of
+
+    return is_trajectory_of(dataset.trajectory(recording), recording.stamp, dataset.manifest.fingerprint)
+
+
+def why_untracked(dataset: Dataset, recording: Recording) -> str:
+    failure = dataset.failure(recording)
+    return failure.read_text(encoding="utf-8") if failure.exists() else "The workflow stopped before it was tracked."

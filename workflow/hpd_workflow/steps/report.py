@@ -1,0 +1,40 @@
+"""Gathering what a dataset has for its report."""
+
+from hpd_analysis.report import Contents, Entry, write_report
+from hpd_core.progress import notice
+from hpd_workflow.checks import remarks_on
+from hpd_workflow.dataset import Dataset
+from hpd_workflow.recordings import Recording
+from hpd_workflow.steps.keypoints import is_tracked, why_untracked
+
+
+def report(dataset: Dataset, finished: bool = True) -> None:
+    """If the workflow has not `finished`, behaviour may be out of date, and is left out."""
+    notice(f"Writing the report of {dataset.name}")
+    classified = dataset.classified and finished
+
+    def entry(recording: Recording) -> Entry:
+        tracked, predictions = is_tracked(dataset, recording), dataset.predictions(recording)
+        return Entry(
+            name=recording.id,
+            video=recording.video,
+            trajectory=dataset.trajectory(recording) if tracked else None,
+            failure="" if tracked else why_untracked(dataset, recording),
+            predictions=predictions if classified and tracked and predictions.exists() else None,
+            annotations=recording.annotations,
+            scale=recording.scale,
+            details=recording.details,
+        )
+
+    remarks = remarks_on(dataset)
+    if dataset.classified and not finished:
+        remarks.insert(0, "The workflow stopped at an error, so this report leaves out behaviour.")
+    contents = Contents(
+        title=dataset.settings.report.title or dataset.name,
+        simulated=dataset.simulated,
+        model=dataset.model,
+        classifier=dataset.classifier if classified else None,
+        entries=[entry(recording) for recording in dataset.recordings],
+        remarks=remarks,
+    )
+    write_report(dataset.report, contents, dataset.settings.report)

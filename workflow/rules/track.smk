@@ -1,0 +1,15 @@
+def model_made_here(dataset):
+    trainer = project.trainer_of(dataset)
+    return [str(trainer.model / MANIFEST)] if trainer else []
+
+
+# Writes results/{dataset}/trajectories/{recording}.h5 for each recording of the batch that lacks an up-to-date one.
+rule track:
+    input:
+        of_dataset(model_made_here),
+        of_batch(simulated_videos),
+    output:
+        BATCH_RECEIPT + ".tracked",
+    threads: 8
+    shell:
+        "exec {STEP:q} track {wildcards.dataset:q} {wildcards.batch:q} 2>&1"

@@ -1,0 +1,44 @@
+trained_here = [dataset for dataset in datasets.values() if not dataset.settings.model]
+
+
+def extraction_key(dataset, recordings):
+    stamps = [(recording.id, dataset.simulated or recording.stamp) for recording in recordings]
+    return digest_of(dataset.settings.shape, dataset.settings.training.frames, len(dataset.recordings), stamps)
+
+
+rule extract_frames:
+    input:
+        of_batch(simulated_videos),
+    output:
+        temp(directory("results/{dataset}/work/frames/{batch}")),
+    params:
+        key=of_batch(extraction_key),
+    threads: 4
+    shell:
+        "exec {STEP:q} extract {wildcards.dataset:q} {wildcards.batch:q} 2>&1"
+
+
+# A finished model is a source file: no rule makes it, so nothing that changes later replaces it.
+rule train:
+    input:
+        of_dataset(lambda dataset: [str(dataset.work / "frames" / batch) for batch in dataset.batches]),
+    output:
+        "results/{dataset}/model/" + MANIFEST,
+    wildcard_constraints:
+        dataset=one_of(dataset for dataset in trained_here if not dataset.has_model),
+    threads: 8
+    shell:
+        "exec {STEP:q} train {wildcards.dataset:q} 2>&1"
+
+
+# The new model is built beside the old one, which is then moved aside.
+use rule train as train_again with:
+    output:
+        temp(touch("results/{dataset}/retrain")),
+    wildcard_constraints:
+        dataset=one_of(trained_here),
+
+
+rule retrain:
+    input:
+        [f"results/{dataset.name}/retrain" for dataset in trained_here],
