@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -104,7 +105,7 @@ def split(recordings: Sequence[AnnotatedRecording], gap_s: float) -> tuple[str, 
     time = times[0]
     return "blocks of time", [
         Fold([(time < start - gap_s) | (time >= stop + gap_s)], [(time >= start) & (time < stop)])
-        for start, stop in zip(edges[:-1], edges[1:], strict=True)
+        for start, stop in pairwise(edges)
     ]
 
 

@@ -17,7 +17,7 @@ class Body:
     picture_diagonal: float
 
     def resembles(self, known: "Body") -> bool:
-        """Whether this could be `known`, in a video that may have been cropped or rescaled, and not a speck or a hand."""
+        """Whether this could be `known`, in a video that may be cropped or rescaled, and not a speck or a hand."""
         cropped = self.length / known.length
         rescaled = cropped * known.picture_diagonal / self.picture_diagonal
         sized = any(1 / MAX_SIZE_RATIO < ratio < MAX_SIZE_RATIO for ratio in (cropped, rescaled))

@@ -1,6 +1,7 @@
 """How the simulated animal moves. Positions are x + iy in body lengths from the arena's centre."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -38,8 +39,7 @@ class Motion:
         """Start and stop in seconds, and the behaviour."""
         edges = np.flatnonzero(np.diff(self.behavior, prepend=-1, append=-1)).tolist()
         return [
-            (start / FRAME_RATE, stop / FRAME_RATE, BEHAVIORS[self.behavior[start]])
-            for start, stop in zip(edges, edges[1:], strict=False)
+            (start / FRAME_RATE, stop / FRAME_RATE, BEHAVIORS[self.behavior[start]]) for start, stop in pairwise(edges)
         ]
 
 
@@ -74,7 +74,9 @@ def simulate_motion(seconds: float, seed: int) -> Motion:
     ears = spine[:, [EAR_JOINT]] + 0.12j * np.array([-1, 1]) * forward[:, [EAR_JOINT]]
     stride = 0.07 * walk * np.sin(2 * np.pi * np.cumsum(speed) / FRAME_RATE / 0.5)
     hips = [2, 2, 6, 6]
-    paws = spine[:, hips] + forward[:, hips] * (np.outer(stride, [1, -1, -1, 1]) + [0.2j, -0.2j, 0.15j, -0.15j])
+    paws = spine[:, hips] + forward[:, hips] * (
+        np.outer(stride, [1, -1, -1, 1]) + np.array([0.2j, -0.2j, 0.15j, -0.15j])
+    )
     return Motion(behavior, spine, tail, ears, paws, stretch**-0.5)
 
 

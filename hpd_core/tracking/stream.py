@@ -44,7 +44,7 @@ def track_recording(model: Model, footage: Footage, out: Path) -> None:
                 "marked as not found. If it is the animal, train a model on this set-up."
             ),
         )
-    if problem:
+    if problem := f"{problem} {footage.damage}".strip():
         notice(f"{footage.path}: {problem}")
     provenance = {
         "hpd_version": __version__,

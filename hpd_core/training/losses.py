@@ -64,7 +64,7 @@ class Registration(nn.Module):
 
 
 def thin_plate_spline(anchors: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
-    """For anchors (k, 2) that move to P: `places` move to `first @ P`, with bending energy `trace(P.T @ second @ P)`."""
+    """If anchors (k, 2) move to P, `places` move to `first @ P`, with bending energy `trace(P.T @ second @ P)`."""
 
     def terms(points: Tensor) -> Tensor:
         distance = (points[:, None] - anchors).norm(dim=-1)

@@ -34,6 +34,11 @@ class Footage(ABC):
     def duration(self) -> float:
         """Seconds, found without decoding; NaN for stills."""
 
+    @property
+    def damage(self) -> str:
+        """What the user should know if part of the recording is missing; empty if it seems whole."""
+        return ""
+
     @abstractmethod
     def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
         """As `frames`, in 8 or 16 bits."""

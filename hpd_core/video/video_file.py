@@ -1,6 +1,7 @@
 """Decoding a video file with PyAV: one frame per stored picture, with the container's own times."""
 
 import heapq
+import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -21,6 +22,7 @@ LOCAL_VIDEO_ONLY = {
     "protocol_whitelist": "file",
     "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,flv,ogg,h264,hevc",
 }
+STRICT_DECODING = {"err_detect": "explode"}
 PLANAR_8_BIT = {"gray"} | {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 
 
@@ -40,11 +42,21 @@ class VideoFile(Footage):
             height, width = _picture(first, colour=False).shape
             self.size = (width, height)
             self._period = 1 / float(stream.guessed_rate) if stream.guessed_rate else np.nan
+            self._stated_seconds = _stated_seconds(container, stream)
+        self._strict = self._is_clean_mjpeg()
+
+    def _is_clean_mjpeg(self) -> bool:
+        """Only strict decoding notices a garbled JPEG, but it rejects every picture of some cameras."""
+        with self._open() as (container, stream):
+            if stream.codec_context.name != "mjpeg":
+                return False
+            stream.codec_context.options = STRICT_DECODING.copy()
+            return bool(_decode(next(container.demux(stream))))
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
         try:
-            with av.open(str(self.path.absolute()), options=LOCAL_VIDEO_ONLY, metadata_errors="replace") as container:
+            with av.open(str(self.path.absolute()), options=LOCAL_VIDEO_ONLY) as container:
                 if not container.streams.video:
                     raise InputError(f"{self.path}: has no video stream. Give the file that holds the pictures.")
                 yield container, container.streams.video[0]
@@ -77,10 +89,21 @@ class VideoFile(Footage):
     def duration(self) -> float:
         return self._census.seconds
 
+    @property
+    def damage(self) -> str:
+        if not self._stated_seconds - self.duration > 2.5 * self._period:
+            return ""
+        return (
+            f"The file holds {self.duration:.2f} s of pictures, but its header says {self._stated_seconds:.2f} s. "
+            "It was cut short, or frames were lost on the way, in which case later times may be early."
+        )
+
     def _decoded(self) -> Iterator[tuple[float | None, av.VideoFrame | None]]:
         """Container time and frame in display order. Frames are None from any damage to the next key frame."""
         with self._open() as (container, stream):
             stream.thread_type, stream.thread_count = "AUTO", min(available_cores(), 16)
+            if self._strict:
+                stream.codec_context.options = STRICT_DECODING.copy()
             # AVI stores no display times, and those that FFmpeg makes up are out of order with B-frames.
             clock = "dts" if container.format.name == "avi" else "pts"
             tick = float(stream.time_base or 0)
@@ -138,6 +161,20 @@ class VideoFile(Footage):
         if picture.shape[1::-1] != self.size:
             raise InputError(f"{self.path}: the picture size changes midway. Split the video where it does.")
         return picture
+
+
+def _stated_seconds(container: InputContainer, stream: VideoStream) -> float:
+    """How long the header says that the pictures last; NaN if it does not say."""
+    tick = float(stream.time_base or 0)
+    if container.format.name == "avi":
+        return stream.frames * tick
+    if stream.duration:
+        return stream.duration * tick
+    if container.duration and len(container.streams) == 1:
+        return container.duration / av.time_base - (stream.start_time or 0) * tick
+    if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
+        return float(np.dot([float(part) for part in clock.groups()], [3600, 60, 1])) - (stream.start_time or 0) * tick
+    return np.nan
 
 
 def _decode(packet: av.Packet | None, stream: VideoStream | None = None) -> list[av.VideoFrame] | None:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from hpd_core.errors import InputError
 from hpd_core.progress import notice
 from hpd_workflow.project import Project
-from hpd_workflow.receipts import withdraw_outdated_report
+from hpd_workflow.receipts import store_rounds, withdraw_outdated_report
 
 EXPLAINED = 3
 """Snakemake's exit status once the user has been told what went wrong."""
@@ -41,12 +41,13 @@ def lock_project(folder: Path) -> FileLock:
     return lock
 
 
-def start(project: Project) -> FileLock:
+def start(project: Project, rounds: dict[str, int]) -> FileLock:
     from hpd_workflow.checks import check_project, remarks_on
 
     with explaining():
         lock = lock_project(project.folder)
         check_project(project)
+        store_rounds(project, rounds)
         for dataset in project.datasets.values():
             for remark in remarks_on(dataset):
                 notice(remark)

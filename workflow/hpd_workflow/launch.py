@@ -27,7 +27,7 @@ def retraining_target(project: Path, dataset: str | None) -> str:
 
 
 def run_snakemake(project: Path, target: str = "all", cores: int | None = None) -> bool:
-    """Whether it succeeded. The steps' progress is shown; Snakemake's own log only if nothing else explains a failure."""
+    """Whether it succeeded. Snakemake's own log is shown only if nothing else explains a failure."""
     command = [sys.executable, "-P", "-m", "snakemake", target, "--snakefile", str(WORKFLOW / "Snakefile")]
     command += ["--cores", str(cores or available_cores())]
     with tempfile.TemporaryFile("w+", errors="replace") as log:

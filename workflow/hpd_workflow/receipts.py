@@ -5,6 +5,8 @@ one new or bad recording would cost all the others. A receipt lies beside Snakem
 was copied without those is looked at afresh.
 """
 
+import itertools
+import json
 from pathlib import Path
 from typing import Literal
 
@@ -12,9 +14,11 @@ from hpd_core.errors import InputError
 from hpd_core.files import write_text
 from hpd_core.stamps import digest_of
 from hpd_workflow.dataset import Dataset
+from hpd_workflow.project import Project
 
 Stage = Literal["tracked", "predicted"]
 BATCH_RECEIPT = ".snakemake/hpd/{dataset}/batches/{batch}"
+ROUNDS = ".snakemake/hpd-rounds.json"
 REPORT_RECEIPT = ".snakemake/hpd/{dataset}/reported"
 """Tells a finished report from one that was written after an error."""
 
@@ -27,14 +31,22 @@ def write_receipt(dataset: Dataset, batch: str, stage: Stage) -> None:
     write_text(receipt(dataset, batch, stage), _state(dataset, batch, stage))
 
 
-def void_receipts(dataset: Dataset) -> list[Path]:
-    """Those whose job has to run again: a video or the model has changed, or a result is missing."""
-    return [
-        path
-        for batch in dataset.batches
-        for stage in _stages(dataset)
-        if (path := receipt(dataset, batch, stage)).exists() and not _holds(dataset, batch, stage)
-    ]
+def current_rounds(project: Project) -> dict[str, int]:
+    """How often each receipt has been found void: a video or the model had changed, or a result was missing.
+
+    The number is a parameter of the receipt's job, so Snakemake runs the job again when it rises.
+    """
+    stored = project.folder / ROUNDS
+    rounds = json.loads(stored.read_text()) if stored.exists() else {}
+    for dataset in project.datasets.values():
+        for batch, stage in itertools.product(dataset.batches, _stages(dataset)):
+            if (path := receipt(dataset, batch, stage)).exists() and not _holds(dataset, batch, stage):
+                rounds[str(path)] = rounds.get(str(path), 0) + 1
+    return rounds
+
+
+def store_rounds(project: Project, rounds: dict[str, int]) -> None:
+    write_text(project.folder / ROUNDS, json.dumps(rounds))
 
 
 def report_inputs(dataset: Dataset) -> list[Path]:

@@ -50,6 +50,7 @@ rule predict:
     output:
         BATCH_RECEIPT + ".predicted",
     params:
+        round=round_of("predicted"),
         classifier=of_dataset(lambda dataset: "" if project.fitter_of(dataset) else stamp_of(dataset.classifier).digest),
     threads: 2
     shell:

@@ -8,7 +8,7 @@ from hpd_core.stamps import digest_of, stamp_of
 from hpd_workflow import hooks
 from hpd_workflow.names import ID_PATTERN
 from hpd_workflow.project import Project
-from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, receipt, report_inputs, void_receipts
+from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, current_rounds, receipt, report_inputs
 
 with hooks.explaining():
     if config:
@@ -19,9 +19,7 @@ datasets = project.datasets
 # -P: a lab's own Python files in the project's folder are not imported.
 STEP = [sys.executable, "-P", "-m", "hpd_workflow", "step"]
 
-if workflow.is_main_process:
-    void = {str(path) for dataset in datasets.values() for path in void_receipts(dataset)}
-    workflow.dag_settings.forcerun = {*workflow.dag_settings.forcerun, *void}
+rounds = current_rounds(project)
 
 
 wildcard_constraints:
@@ -32,7 +30,7 @@ wildcard_constraints:
 
 onstart:
     global lock
-    lock = hooks.start(project)
+    lock = hooks.start(project, rounds)
 
 
 onsuccess:
@@ -59,6 +57,10 @@ def of_dataset(function):
 def of_batch(function):
     """An input or a parameter that depends on the job's dataset and the recordings of its batch."""
     return lambda wildcards: function(datasets[wildcards.dataset], datasets[wildcards.dataset].batches[wildcards.batch])
+
+
+def round_of(stage):
+    return lambda wildcards: rounds.get(str(receipt(datasets[wildcards.dataset], wildcards.batch, stage)), 0)
 
 
 def one_of(chosen):

@@ -10,6 +10,8 @@ rule track:
         of_batch(simulated_videos),
     output:
         BATCH_RECEIPT + ".tracked",
+    params:
+        round=round_of("tracked"),
     threads: 8
     shell:
         "exec {STEP:q} track {wildcards.dataset:q} {wildcards.batch:q} 2>&1"

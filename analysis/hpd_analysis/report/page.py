@@ -138,7 +138,7 @@ def _describe(section: _Section, trajectory: Trajectory, film: bool, plot: bool,
     section.seconds = float(poses.time[-1] + frame_durations(poses.time)[-1])
     if problem := trajectory.provenance["problem"]:
         section.problems.append(problem)
-    if section.found < 1 - WORRYING_SHARE and (section.found or not problem):
+    if section.found < 1 - WORRYING_SHARE and trajectory.provenance["body"]:
         section.problems.append(f"The animal was not found in {1 - section.found:.0%} of the frames.")
     if not section.found:
         return
