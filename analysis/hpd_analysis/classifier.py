@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import skops.io
@@ -14,10 +15,11 @@ from hpd_analysis.features import Features, moving_mean
 from hpd_analysis.settings import BehaviorSettings
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output
+from hpd_core.video.footage import spread_indices
 
 TREE_TYPE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
 
-Detector = HistGradientBoostingClassifier | float
+Detector: TypeAlias = HistGradientBoostingClassifier | float
 """A plain number is the answer for a behaviour that was always, or never, seen in training."""
 
 
@@ -81,19 +83,20 @@ class Classifier:
 def _fit_detector(values: np.ndarray, labels: np.ndarray, seed: int) -> Detector:
     if labels.min() == labels.max():
         return float(labels[0])
-    # Halfway to balanced classes: rare behaviours are found without being called everywhere.
-    weight = np.sqrt((1 - labels.mean()) / labels.mean())
+    # Thin the commoner class halfway to balance: rare behaviours are found without being called everywhere.
+    # Class weights would do the same, but make scikit-learn's binning over ten times slower than the fit.
+    rare, common = sorted((np.flatnonzero(labels == value) for value in (0, 1)), key=len)
+    rows = np.r_[rare, common[spread_indices(len(common), round(np.sqrt(len(rare) * len(common))))]]
     detector = HistGradientBoostingClassifier(
         max_iter=80,
         max_leaf_nodes=15,
         max_features=0.2,
         max_bins=63,
         l2_regularization=1,
-        class_weight={0: 1, 1: weight},
         early_stopping=False,
         random_state=seed,
     )
-    return detector.fit(values, labels.astype(int))
+    return detector.fit(values[rows], labels[rows].astype(int))
 
 
 def _is_sound(detector: object) -> bool:

@@ -11,7 +11,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from hpd_core import __version__
 from hpd_core.cores import available_cores
 from hpd_core.devices import torch_threads
 from hpd_core.localisation.locator import Locator
@@ -22,28 +21,20 @@ from hpd_core.stamps import stamp_of
 from hpd_core.tracking.poses import estimate_poses
 from hpd_core.trajectory import Poses
 from hpd_core.trajectory_file import write_trajectory
+from hpd_core.version import __version__
 from hpd_core.video import Footage, Frame
 
 BATCH_FRAMES = 48
 BATCHES_PER_WRITE = 32
 MAX_WORKERS = 4
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def track_recording(model: Model, footage: Footage, out: Path) -> None:
     stamp = stamp_of(footage.path)
-    scene, problem = survey(footage), ""
-    if scene is None:
-        problem = "No moving animal was seen, so every frame is marked as not found."
-    elif not scene.body.resembles(model.manifest.body):
-        scene, problem = (
-            None,
-            (
-                f"What moves here is {scene.body}, but the model's animal is {model.manifest.body}, so every frame is "
-                "marked as not found. If it is the animal, train a model on this set-up."
-            ),
-        )
+    scene, problem = _scene_for(model, footage)
     if problem := f"{problem} {footage.damage}".strip():
         notice(f"{footage.path}: {problem}")
     provenance = {
@@ -62,6 +53,19 @@ def track_recording(model: Model, footage: Footage, out: Path) -> None:
                 advance(len(piece.time))
 
         write_trajectory(out, pieces(), model.skeleton, provenance)
+
+
+def _scene_for(model: Model, footage: Footage) -> tuple[Scene | None, str]:
+    """The recording's scene if it holds the model's kind of animal, and otherwise why not."""
+    scene = survey(footage)
+    if scene is None:
+        return None, "No moving animal was seen, so every frame is marked as not found."
+    if not scene.body.resembles(model.manifest.body):
+        return None, (
+            f"What moves here is {scene.body}, but the model's animal is {model.manifest.body}, so every frame is "
+            "marked as not found. If it is the animal, train a model on this set-up."
+        )
+    return scene, ""
 
 
 def _poses(model: Model, footage: Footage, scene: Scene | None) -> Iterator[Poses]:

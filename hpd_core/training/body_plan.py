@@ -29,8 +29,8 @@ def trace_outline(crop: np.ndarray, body_width: float) -> np.ndarray:
     """(OUTLINE_POINTS,) complex, evenly spaced around the body; NaN if there is none. Crop coordinates throughout."""
     size = 2 * len(crop)
     mask = (cv2.resize(crop, (size, size)) > OUTLINE_CONTRAST).astype(np.uint8)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(TAIL_WIDTH * body_width * size / 2))
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    body = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(TAIL_WIDTH * body_width * size / 2))
+    contours, _ = cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return np.full(OUTLINE_POINTS, complex(np.nan, np.nan))
     central = max(contours, key=lambda contour: cv2.pointPolygonTest(contour, (size / 2, size / 2), True))

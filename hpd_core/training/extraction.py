@@ -38,9 +38,10 @@ class FrameSet:
     """(n,) body lengths per second towards the crop's right; NaN where unknown, as for stills."""
 
     def save(self, path: Path) -> None:
-        body = list(asdict(self.body).values()) if self.body else []
+        arrays = vars(self).copy()
+        arrays["body"] = list(asdict(self.body).values()) if self.body else []
         with atomic_output(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, format_version=FORMAT_VERSION, **(vars(self) | {"body": body}))
+            np.savez(file, format_version=FORMAT_VERSION, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "FrameSet":

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hpd_core import __version__
 from hpd_core.cores import available_cores
 from hpd_core.devices import torch_threads
 from hpd_core.errors import InputError
@@ -25,6 +24,7 @@ from hpd_core.training.body_plan import plan_body, trace_outline
 from hpd_core.training.extraction import FrameSet
 from hpd_core.training.loop import run_training
 from hpd_core.training.part_task import PartTask
+from hpd_core.version import __version__
 
 MIN_FRAMES = 30
 HEADING_STEPS = 800

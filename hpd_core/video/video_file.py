@@ -50,7 +50,7 @@ class VideoFile(Footage):
         with self._open() as (container, stream):
             if stream.codec_context.name != "mjpeg":
                 return False
-            stream.codec_context.options = STRICT_DECODING.copy()
+            stream.codec_context.options = {**STRICT_DECODING}
             return bool(_decode(next(container.demux(stream))))
 
     @contextmanager
@@ -103,7 +103,7 @@ class VideoFile(Footage):
         with self._open() as (container, stream):
             stream.thread_type, stream.thread_count = "AUTO", min(available_cores(), 16)
             if self._strict:
-                stream.codec_context.options = STRICT_DECODING.copy()
+                stream.codec_context.options = {**STRICT_DECODING}
             # AVI stores no display times, and those that FFmpeg makes up are out of order with B-frames.
             clock = "dts" if container.format.name == "avi" else "pts"
             tick = float(stream.time_base or 0)
@@ -190,7 +190,7 @@ def _decode(packet: av.Packet | None, stream: VideoStream | None = None) -> list
 def _picture(frame: av.VideoFrame, colour: bool) -> np.ndarray:
     if not colour and frame.format.name in PLANAR_8_BIT:
         luma = frame.planes[0]
-        picture = np.frombuffer(luma, np.uint8).reshape(luma.height, -1)[:, : luma.width]
+        picture = np.frombuffer(luma, np.uint8).reshape(luma.height, -1)[:, : luma.width]  # type: ignore[call-overload]
     elif frame.format.name.startswith("gray1"):
         picture = frame.to_ndarray(format="gray16le", threads=1)
         picture = np.dstack([picture] * 3) if colour else picture

@@ -42,7 +42,7 @@ def prepare_project(
     folder: Path, inputs: Sequence[Path], dataset: str | None, shape: ModelSettings, annotations: Path | None
 ) -> None:
     """Add recordings to the project in `folder`, creating it if need be. Nothing is written unless all is well."""
-    videos = [video.absolute() for video in find_recordings(inputs)]
+    videos = [_from_root(video) for video in find_recordings(inputs)]
     if exists := (folder / CONFIG).exists():
         if not videos and not annotations:
             return
@@ -57,12 +57,17 @@ def prepare_project(
 
     rows = _with_videos(before, videos, dataset, folder)
     if annotations:
-        rows = _with_annotations(rows, videos, dataset, folder, annotations.absolute())
+        rows = _with_annotations(rows, videos, dataset, folder, _from_root(annotations))
     check_project(Project.of(folder, config, rows))
     if rows != before:
         _write_rows(folder / TABLE, before, rows)
     if not exists:
         write_text(folder / CONFIG, config_text(dataset, config[dataset]))
+
+
+def _from_root(path: Path) -> Path:
+    """The absolute path. A link keeps its own name, which is the one that the user knows."""
+    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
 
 
 def _require_new(folder: Path) -> None:

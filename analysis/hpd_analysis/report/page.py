@@ -15,12 +15,12 @@ from hpd_analysis.report import plots
 from hpd_analysis.report.overlay import Overlay, draw_overlay
 from hpd_analysis.report.style import PLOT_STYLE, data_uri, figure_uri
 from hpd_analysis.settings import ReportSettings
-from hpd_core import __version__
 from hpd_core.errors import InputError
 from hpd_core.files import write_text
 from hpd_core.model.manifest import EXAMPLES, Manifest
 from hpd_core.trajectory import Skeleton, Trajectory, frame_durations
 from hpd_core.trajectory_file import read_trajectory
+from hpd_core.version import __version__
 
 SURE_LIKELIHOOD = 0.5
 WORRYING_SHARE = 0.05

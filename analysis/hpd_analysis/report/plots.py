@@ -82,7 +82,7 @@ def path_and_occupancy(trajectory: Trajectory, scale: float | None) -> Figure:
     cell, found = max(width, height) / OCCUPANCY_BINS, poses.found
     edges = [np.arange(math.ceil(side / cell) + 1) * cell for side in (width, height)]
     inside = centre.real[found].clip(0, edges[0][-1]), centre.imag[found].clip(0, edges[1][-1])
-    *_, mesh = occupancy.hist2d(*inside, edges, weights=weights[found], cmap="magma_r", norm=PowerNorm(0.5, vmin=0))
+    *_, mesh = occupancy.hist2d(*inside, edges, weights=weights[found], cmap="Blues", norm=PowerNorm(0.5, vmin=0))
     figure.colorbar(mesh, label="seconds" if timed else "pictures", shrink=0.8)
     for axes, title in ((path, "Path" if timed else "Positions"), (occupancy, "Occupancy")):
         axes.set(title=title, xlim=(0, width), ylim=(height, 0), aspect="equal", xlabel=f"x ({unit})")

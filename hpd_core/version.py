@@ -1,0 +1,5 @@
+"""The installed version of hpd."""
+
+from importlib.metadata import version
+
+__version__ = version("hpd")

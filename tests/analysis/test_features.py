@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hpd_analysis.features import REACH_S, compute_features, moving_mean, posture_and_movement
+from hpd_core.simulation import simulate_motion
+from support import trajectory_of, true_trajectory
+
+BODY = np.linspace(0.5, -0.5, 5)
+POSITION = true_trajectory(simulate_motion(8, 0)).poses.position.astype(complex)
+
+
+@pytest.mark.parametrize("rate", [10, 30, 120])
+def test_speeds_are_in_body_lengths_and_radians_per_second(rate):
+    time = np.arange(2 * rate)[:, None] / rate
+    walking = trajectory_of(40 * (BODY + 1.5 * time) * np.exp(0.7j), rate)
+    np.testing.assert_allclose(posture_and_movement(walking)[:, :5] - [1.5, 0, 0, 1, 0], 0, atol=1e-3)
+    spinning = trajectory_of(40 * BODY * np.exp(-2j * time), rate)
+    np.testing.assert_allclose(posture_and_movement(spinning)[:, :3] - [0, 0, 2], 0, atol=1e-3)
+
+
+@given(st.floats(0, 6.28), st.floats(0.5, 4), st.floats(-200, 200))
+def test_features_do_not_depend_on_where_the_camera_is(angle, zoom, shift):
+    moved = trajectory_of(POSITION * zoom * np.exp(1j * angle) + shift)
+    np.testing.assert_allclose(
+        compute_features(moved).values, compute_features(trajectory_of(POSITION)).values, atol=2e-3
+    )
+
+
+def test_a_missing_frame_reaches_no_further_than_stated():
+    position = POSITION.copy()
+    position[120] = np.nan
+    holed, whole = compute_features(trajectory_of(position)), compute_features(trajectory_of(POSITION))
+    far = abs(whole.time - whole.time[120]) > REACH_S + 0.01
+    np.testing.assert_allclose(holed.values[far], whole.values[far], atol=5e-3)
+    assert np.flatnonzero(~holed.found).tolist() == [120]
+
+
+def test_a_moving_mean_follows_time_and_skips_gaps():
+    means = moving_mean(np.array([[1], [np.nan], [3], [8], [np.nan]]), np.array([0, 1, 2, 3, 9.0]), 2)
+    np.testing.assert_array_equal(means[:, 0], [1, 2, 5.5, 5.5, np.nan])

@@ -1,0 +1,177 @@
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from hpd_core import InputError
+from hpd_core.video import find_recordings, open_footage
+from hpd_core.video.writing import write_video
+
+COUNT, RATE = 60, 25
+
+
+def numbered(frame, height=64, width=96):
+    """A picture that shows its number as six bars, above a fixed texture that takes bytes to store."""
+    picture = np.random.default_rng(0).integers(90, 160, (height, width), np.uint8)
+    picture[:16, :96] = np.repeat([230 if frame >> bit & 1 else 25 for bit in range(6)], 16)
+    return picture
+
+
+def number_of(picture):
+    return sum(int(picture[8, 8 + 16 * bit] > 128) << bit for bit in range(6))
+
+
+def encode(path, codec, pixels="yuv420p", slots=range(COUNT), options=None, picture=numbered, rotation=0, **muxing):
+    with av.open(path, "w", container_options=muxing) as container:
+        stream = container.add_stream(codec, RATE, options=options or {})
+        stream.height, stream.width = picture(0).shape
+        stream.pix_fmt, stream.bit_rate = pixels, 2_000_000
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, slot in enumerate(slots):
+            image = picture(number)
+            frame = av.VideoFrame.from_ndarray(image, "gray" if image.dtype == np.uint8 else "gray16le")
+            frame.pts, frame.time_base = slot, Fraction(1, RATE)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def packets_of(path):
+    with av.open(path) as container:
+        return [bytes(packet) for packet in container.demux(video=0) if packet.size]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [
+        ("a.mp4", "libx264", "yuv420p"),
+        ("a.MOV", "libx264", "yuv444p"),
+        ("ten bits.mkv", "libx264", "yuv420p10le"),
+        ("b-frames.avi", "libx264", "yuv420p"),
+        ("a.avi", "mjpeg", "yuvj422p"),
+        ("raw.avi", "rawvideo", "bgr24"),
+        ("grey.avi", "ffv1", "gray"),
+        ("a.wmv", "wmv2", "yuv420p"),
+        ("a.mpg", "mpeg2video", "yuv420p"),
+        ("2024-01-01T10:30.ts", "libx264", "yuv420p"),
+        ("a.h264", "libx264", "yuv420p"),
+        ("p%d {é} $x.webm", "libvpx-vp9", "yuv420p"),
+    ],
+)
+def test_every_frame_comes_once_in_order_at_its_time(tmp_path, name, codec, pixels):
+    footage = open_footage(encode(tmp_path / name, codec, pixels))
+    frames = list(footage.frames())
+    assert [number_of(frame.picture) for frame in frames] == list(range(COUNT))
+    np.testing.assert_allclose([frame.time for frame in frames], np.arange(COUNT) / RATE, atol=1e-3)
+    assert (footage.size, footage.expected_frames, footage.damage) == ((96, 64), COUNT, "")
+    assert footage.duration == pytest.approx(COUNT / RATE, abs=0.09)
+    assert [number_of(frame.picture[..., 1]) for frame in footage.frames(colour=True, only={3, 41})] == [3, 41]
+    sampled = [number_of(picture) for picture in footage.sample(8)]
+    assert len(set(sampled)) >= 4 and min(sampled) < 8 and max(sampled) > 44
+
+
+@pytest.mark.parametrize(("name", "codec", "pixels"), [("a.mp4", "libx264", "yuv420p"), ("a.avi", "mjpeg", "yuvj420p")])
+def test_dropped_frames_leave_a_gap_in_time(tmp_path, name, codec, pixels):
+    slots = [*range(20), *range(35, 55)]
+    footage = open_footage(encode(tmp_path / name, codec, pixels, slots))
+    np.testing.assert_allclose([frame.time for frame in footage.frames()], np.array(slots) / RATE, atol=1e-3)
+    assert footage.damage == ""
+
+
+def test_a_rotation_tag_is_applied(tmp_path):
+    footage = open_footage(encode(tmp_path / "a.mp4", "libx264", rotation=90))
+    shown = cv2.VideoCapture(str(footage.path)).read()[1][..., 0]
+    assert footage.size == (64, 96)
+    assert np.corrcoef(next(footage.frames()).picture.ravel(), shown.ravel())[0, 1] > 0.99
+
+
+def test_twelve_bits_stored_in_sixteen_keep_their_contrast(tmp_path):
+    path = encode(tmp_path / "a.mkv", "ffv1", "gray16le", picture=lambda frame: numbered(frame).astype(np.uint16) * 16)
+    assert abs(list(open_footage(path).frames())[5].picture.astype(int) - numbered(5)).max() <= 1
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.mkv", "libx264")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9vf"))
+    assert len(list(open_footage(path).frames())) == COUNT
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels", "options"),
+    [("a.mp4", "libx264", "yuv420p", {"g": "10", "sc_threshold": "0"}), ("a.avi", "mjpeg", "yuvj420p", {})],
+)
+def test_garbled_frames_are_missing_and_the_rest_keep_their_rows(tmp_path, name, codec, pixels, options):
+    path = encode(tmp_path / name, codec, pixels, options=options)
+    packet, content = packets_of(path)[20], path.read_bytes()
+    half = len(packet) // 2
+    path.write_bytes(content.replace(packet, packet[:half] + b"\xff\x00" * 8 + bytes(len(packet) - half - 16)))
+    frames = list(open_footage(path).frames())
+    assert len(frames) == COUNT and frames[20].picture is None
+    whole = [row for row, frame in enumerate(frames) if frame.picture is not None]
+    assert len(whole) >= COUNT - 12 and [number_of(frames[row].picture) for row in whole] == whole
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels", "muxing"),
+    [
+        ("a.mkv", "mjpeg", "yuvj420p", {}),
+        ("a.avi", "mjpeg", "yuvj420p", {}),
+        ("a.mov", "mjpeg", "yuvj420p", {"movflags": "faststart"}),
+    ],
+)
+def test_a_file_that_was_cut_short_says_so(tmp_path, name, codec, pixels, muxing):
+    path = encode(tmp_path / name, codec, pixels, **muxing)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    footage = open_footage(path)
+    assert "header says 2.40 s" in footage.damage
+    numbers = [number_of(frame.picture) for frame in footage.frames() if frame.picture is not None]
+    assert numbers == list(range(len(numbers))) and 25 < len(numbers) < 50
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "no such file"),
+        (b"", "empty"),
+        (b"some notes\n" * 500, "cannot be read as a video"),
+        (b"ffconcat version 1.0\nfile other.mp4\n", "cannot be read as a video"),
+    ],
+)
+def test_what_is_not_a_video_is_refused_by_name(tmp_path, content, cause):
+    encode(tmp_path / "other.mp4", "libx264")
+    if content is not None:
+        (tmp_path / "bad.mp4").write_bytes(content)
+    with pytest.raises(InputError, match=f"bad.mp4.*{cause}"):
+        open_footage(tmp_path / "bad.mp4")
+
+
+def test_stills_come_in_natural_order_with_no_times(tmp_path):
+    for number in (10, 2, 1, 33):
+        cv2.imwrite(str(tmp_path / f"img{number}.PNG"), numbered(number))
+    (tmp_path / "._img1.png").write_bytes(b"resource fork")
+    (tmp_path / "labels.csv").write_text("")
+    frames = list(open_footage(tmp_path).frames())
+    assert [number_of(frame.picture) for frame in frames] == [1, 2, 10, 33]
+    assert np.isnan([frame.time for frame in frames]).all()
+
+
+def test_stills_of_two_sizes_are_refused(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), numbered(0))
+    cv2.imwrite(str(tmp_path / "b.png"), numbered(0, height=80))
+    with pytest.raises(InputError, match=r"b\.png: is 96 x 80"):
+        list(open_footage(tmp_path).frames())
+
+
+def test_a_folder_means_its_videos_each_once(tmp_path):
+    for name in ("t10.mp4", "t2.AVI", "notes.txt", ".hidden.mp4"):
+        (tmp_path / name).touch()
+    assert [path.name for path in find_recordings([tmp_path, tmp_path / "t10.mp4"])] == ["t2.AVI", "t10.mp4"]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.webm"])
+def test_a_written_video_of_odd_size_reads_back(tmp_path, name):
+    write_video(tmp_path / name, ((frame / RATE, numbered(frame, 65, 97)) for frame in range(9)), RATE)
+    assert [number_of(frame.picture) for frame in open_footage(tmp_path / name).frames()] == list(range(9))

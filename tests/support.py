@@ -1,0 +1,83 @@
+"""Helpers that several test files share."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hpd_core.part_tree import PartTree
+from hpd_core.simulation import Motion, Rig, simulate_motion, write_recording
+from hpd_core.trajectory import Poses, Skeleton, Trajectory
+
+CHECKOUT = Path(__file__).parents[1]
+RIG = Rig(body_length=56)
+
+
+@dataclass(frozen=True)
+class Film:
+    video: Path
+    motion: Motion
+    rig: Rig
+
+    @property
+    def landmarks(self):
+        """(frames, 4) pixels: snout, ears, tail base."""
+        return self.rig.to_pixels(self.motion.landmarks)
+
+
+def film(video, seconds, seed, rig=RIG):
+    motion = simulate_motion(seconds, seed)
+    write_recording(video, motion, rig, seed)
+    return Film(video, motion, rig)
+
+
+def run(*command, cwd=None, timeout=600, **environment):
+    """The finished process, with both of its streams in `stdout`."""
+    return subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=timeout,
+    )
+
+
+def hpd(*arguments, **options):
+    return run(Path(sys.executable).with_name("hpd"), *arguments, **options)
+
+
+def snakemake_command(*arguments):
+    return [sys.executable, "-m", "snakemake", *arguments, "--snakefile", str(CHECKOUT / "Snakefile")]
+
+
+def assert_one_message(result, *words):
+    assert result.returncode != 0
+    assert result.stdout.startswith("Error: ") and result.stdout.count("\n") == 1, result.stdout
+    assert all(word in result.stdout for word in words), result.stdout
+
+
+def trajectory_of(position, rate=30.0, rest_pose=None, fingerprint="abc123"):
+    """A trajectory of unrelated parts at the given (frames, parts) complex positions."""
+    frames, parts = position.shape
+    found = np.isfinite(position)
+    poses = Poses(
+        np.arange(frames) / rate,
+        position.astype(np.complex64),
+        found.astype(np.float32),
+        np.broadcast_to(np.eye(2, dtype=np.float32), (frames, parts, 2, 2)).copy(),
+        np.ones((frames, parts, 1), np.float32),
+    )
+    tree = PartTree(parts, 1)
+    rest_pose = np.linspace(0.5, -0.5, parts) + 0j if rest_pose is None else rest_pose
+    provenance = {"size": [640, 480], "body": {"length": 56}, "problem": "", "source_stamp": ""}
+    return Trajectory(poses, Skeleton(tree.names, tree.parents, rest_pose, fingerprint), provenance)
+
+
+def true_trajectory(motion, rig=RIG):
+    """The simulated spine as if it had been tracked without error."""
+    return trajectory_of(rig.to_pixels(motion.spine[:, ::-1]))
