@@ -1,4 +1,4 @@
-"""What a classifier's folder says about it. Reading this needs no scikit-learn."""
+"""What a classifier's folder says about it."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from hpd_core.errors import InputError
 from hpd_core.files import read_manifest, require_version, write_text
 
 FORMAT_VERSION = 1
-MANIFEST, DETECTORS = "classifier.json", "detectors.skops"
+MANIFEST, DETECTORS = "classifier.json", "detectors.npz"
 
 
 class Score(NamedTuple):

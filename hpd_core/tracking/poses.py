@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from hpd_core.localisation.locator import MAX_AREA, MIN_AREA, Locator
+from hpd_core.model.heading import steady_heading
 from hpd_core.model.model import CHANNELS, Networks
 from hpd_core.trajectory import Poses
 from hpd_core.video import Frame
@@ -30,8 +31,9 @@ def estimate_poses(networks: Networks, locator: Locator, frames: Sequence[Frame]
     def batch(crops: list[np.ndarray]) -> torch.Tensor:
         return torch.from_numpy(np.stack(crops))[:, None].to(networks.rest_pose.device)
 
-    towards_head = networks.heading(batch([locator.wide_crop(one) for one in seen])).cpu().numpy() @ [1, 1j]
-    heading = np.array([one.axis for one in seen]) * np.exp(1j * np.angle(towards_head))
+    towards_head = networks.heading(batch([locator.wide_crop(one) for one in seen])).cpu()
+    turn = steady_heading(towards_head, torch.tensor([one.elongation for one in seen])).numpy() @ [1, 1j]
+    heading = np.array([one.axis for one in seen]) * np.exp(1j * np.angle(turn))
     crops = batch([locator.crop(one, facing) for one, facing in zip(seen, heading.tolist(), strict=True)])
     parts = networks.parts.locate(crops)
 
@@ -42,7 +44,7 @@ def estimate_poses(networks: Networks, locator: Locator, frames: Sequence[Frame]
     poses.appearance[rows] = networks.parts.describe(parts, crops)[1].cpu().numpy()
 
     whole = np.interp([one.relative_area for one in seen], [MIN_AREA, *PLAUSIBLE_AREA, MAX_AREA], [0, 1, 1, 0])
-    oriented = (abs(towards_head) / SURE_HEADING).clip(max=1)
+    oriented = (towards_head.norm(dim=-1).numpy() / SURE_HEADING).clip(max=1)
     sharp = (networks.usual_variance / parts.variance).clamp(max=1).cpu().numpy()
     poses.likelihood[rows] = ((whole * oriented)[:, None] * sharp).clip(MIN_LIKELIHOOD)
     return poses

@@ -14,6 +14,7 @@ from hpd_core.cores import available_cores
 from hpd_core.devices import torch_threads
 from hpd_core.errors import InputError
 from hpd_core.localisation.body import Body
+from hpd_core.model.heading import steady_heading
 from hpd_core.model.manifest import Manifest, fingerprint_of
 from hpd_core.model.model import Model, Networks
 from hpd_core.model.parts import PartModel
@@ -48,6 +49,7 @@ def train_model(
         wide = torch.from_numpy(crops)[:, None].to(device).float()
         ends = heading.find_head_ends(wide, elongation, speed)
         history = {"heading": _learn_heading(networks, wide, ends.side, min(HEADING_STEPS, settings.steps), random)}
+        _turn_to_face_right(networks, wide, torch.from_numpy(elongation).float().to(device))
         history["parts"] = _learn_parts(networks, wide, shape, settings, body, random)
         examples = _examples_png(networks.parts, _middle(wide[:: -(-len(wide) // 8)], shape.crop_size))
     training = {
@@ -82,18 +84,19 @@ def _usable(frame_sets: Sequence[FrameSet]) -> tuple[Body, list[FrameSet]]:
 def _learn_heading(
     networks: Networks, wide: Tensor, side: np.ndarray, steps: int, random: np.random.Generator
 ) -> dict[str, list[float]]:
-    """Also turns each of the `wide` crops to face right."""
     clear = np.flatnonzero(side)
     if not len(clear):
         raise InputError("The animal's two ends look alike in every frame. Film it larger, or from directly above.")
     tensors = [wide[clear], torch.from_numpy(side[clear]).float().to(wide.device)]
     task = heading.HeadingTask(networks.heading, steps, random)
-    history = run_training(task, tensors, steps, heading.BATCH_SIZE, random, "Learning head from tail")
+    return run_training(task, tensors, steps, heading.BATCH_SIZE, random, "Learning head from tail")
+
+
+@torch.no_grad()
+def _turn_to_face_right(networks: Networks, wide: Tensor, elongation: Tensor) -> None:
     networks.heading.eval()
-    with torch.no_grad():
-        for chunk in wide.split(CHUNK):
-            chunk.copy_(heading.turn_to_heading(chunk, networks.heading(chunk)))
-    return history
+    for crops, stretched in zip(wide.split(CHUNK), elongation.split(CHUNK), strict=True):
+        crops.copy_(heading.turn_to_heading(crops, steady_heading(networks.heading(crops), stretched)))
 
 
 def _learn_parts(

@@ -1,6 +1,5 @@
-"""Decoding a video file with PyAV: one frame per stored picture, with the container's own times."""
+"""A video file, read with PyAV: one frame per stored picture, with the container's own times."""
 
-import heapq
 import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -13,8 +12,8 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from hpd_core.cores import available_cores
 from hpd_core.errors import InputError
+from hpd_core.video.decoding import Decoded, decode_in_order, decode_packet
 from hpd_core.video.footage import Footage, Frame, spread_indices
 
 # Without these lists FFmpeg follows playlists to other files and addresses, and plays text files as video.
@@ -36,7 +35,7 @@ class VideoFile(Footage):
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._open() as (container, stream):
-            first = next((frame for packet in container.demux(stream) for frame in _decode(packet) or []), None)
+            first = next((frame for packet in container.demux(stream) for frame in decode_packet(packet) or []), None)
             if first is None:
                 raise InputError(f"{path}: holds no picture that can be decoded. Copy or export the video again.")
             height, width = _picture(first, colour=False).shape
@@ -51,7 +50,7 @@ class VideoFile(Footage):
             if stream.codec_context.name != "mjpeg":
                 return False
             stream.codec_context.options = {**STRICT_DECODING}
-            return bool(_decode(next(container.demux(stream))))
+            return bool(decode_packet(next(container.demux(stream))))
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
@@ -98,31 +97,11 @@ class VideoFile(Footage):
             "It was cut short, or frames were lost on the way, in which case later times may be early."
         )
 
-    def _decoded(self) -> Iterator[tuple[float | None, av.VideoFrame | None]]:
-        """Container time and frame in display order. Frames are None from any damage to the next key frame."""
+    def _decoded(self) -> Iterator[Decoded]:
         with self._open() as (container, stream):
-            stream.thread_type, stream.thread_count = "AUTO", min(available_cores(), 16)
             if self._strict:
                 stream.codec_context.options = {**STRICT_DECODING}
-            # AVI stores no display times, and those that FFmpeg makes up are out of order with B-frames.
-            clock = "dts" if container.format.name == "avi" else "pts"
-            tick = float(stream.time_base or 0)
-            awaited: list[int] = []
-            trusted = True
-            for packet in container.demux(stream):
-                if packet.size and not packet.is_discard and getattr(packet, clock) is not None:
-                    heapq.heappush(awaited, getattr(packet, clock))
-                frames = _decode(packet)
-                trusted &= frames is not None
-                for frame in frames or []:
-                    stamp = awaited[0] if clock == "dts" and awaited else frame.pts
-                    while stamp is not None and awaited and awaited[0] <= stamp:
-                        if (passed := heapq.heappop(awaited)) < stamp:
-                            trusted = False
-                            yield passed * tick, None
-                    trusted = (trusted or frame.key_frame) and not frame.is_corrupt
-                    yield None if stamp is None else stamp * tick, frame if trusted else None
-            yield from ((stamp * tick, None) for stamp in sorted(awaited))
+            yield from decode_in_order(container, stream)
 
     def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
         origin, time = None, 0.0
@@ -152,7 +131,7 @@ class VideoFile(Footage):
         with self._open() as (container, stream):
             for index, packet in enumerate(packet for packet in container.demux(stream) if packet.is_keyframe):
                 if index in wanted:
-                    frames = (_decode(packet) or []) + (_decode(None, stream) or [])
+                    frames = (decode_packet(packet) or []) + (decode_packet(None, stream) or [])
                     stream.codec_context.flush_buffers()
                     yield from (self._checked_picture(frame, False) for frame in frames[:1] if not frame.is_corrupt)
 
@@ -175,16 +154,6 @@ def _stated_seconds(container: InputContainer, stream: VideoStream) -> float:
     if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
         return float(np.dot([float(part) for part in clock.groups()], [3600, 60, 1])) - (stream.start_time or 0) * tick
     return np.nan
-
-
-def _decode(packet: av.Packet | None, stream: VideoStream | None = None) -> list[av.VideoFrame] | None:
-    """The frames that a packet releases, or None if it is damaged. No packet drains the stream's decoder."""
-    if packet is not None and packet.is_corrupt:
-        return None
-    try:
-        return (stream or packet.stream).decode(packet)  # type: ignore[union-attr]
-    except av.InvalidDataError:
-        return None
 
 
 def _picture(frame: av.VideoFrame, colour: bool) -> np.ndarray:

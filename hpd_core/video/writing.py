@@ -30,7 +30,7 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], rate: fl
         for index, (time, picture) in enumerate(frames):
             height, width = picture.shape[0] // 2 * 2, picture.shape[1] // 2 * 2
             if index == 0:
-                stream.width, stream.height = width, height
+                stream.codec_context.width, stream.codec_context.height = width, height
             frame = av.VideoFrame.from_ndarray(
                 np.ascontiguousarray(picture[:height, :width]), format="gray" if picture.ndim == 2 else "rgb24"
             )

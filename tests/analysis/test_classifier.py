@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import skops.io
 from scipy.ndimage import gaussian_filter1d
 
 from hpd_analysis.annotations import Annotations, Bout
@@ -12,6 +11,7 @@ from hpd_analysis.evaluation import AnnotatedRecording, fit_and_evaluate, score,
 from hpd_analysis.features import Features, compute_features
 from hpd_analysis.predictions import Predictions
 from hpd_analysis.settings import BehaviorSettings
+from hpd_analysis.trees import Trees
 from hpd_core import InputError
 from hpd_core.simulation import simulate_motion
 from support import true_trajectory
@@ -60,6 +60,20 @@ def test_an_animals_recordings_are_held_out_together():
     assert [[mask.all() for mask in fold.test] for fold in folds] == [[True, False, True], [False, True, False]]
 
 
+def test_trees_learn_from_values_and_from_their_absence():
+    values = np.random.default_rng(0).normal(size=(2000, 2))
+    values[::4, 1] = np.nan
+    trees = Trees.grow(values, (values[:, 0] > 1) | np.isnan(values[:, 1]), seed=0)
+    assert trees.probability(np.array([[0, 2, 0], [0, 0, np.nan]])).tolist() == pytest.approx([0, 1, 1], abs=0.05)
+
+
+def test_a_behaviour_seen_in_one_recording_alone_scores_as_missed():
+    first, second = annotated(0, 10), annotated(1, 10)
+    first.annotations.bouts.append(Bout(2, 3, "jump"))
+    scores = {one.behavior: one for one in fit_and_evaluate([first, second], BehaviorSettings()).scores}
+    assert (scores["jump"].recall, scores["jump"].annotated_s) == (0, pytest.approx(1))
+
+
 def test_scores_by_hand():
     one = score("a", np.array([1, 1, 1, 0, 0], bool), np.array([0.9, 0.4, 0.3, 0.6, 0.1]), np.full(5, 0.5))
     assert one[1:] == pytest.approx((1 / 2, 1 / 3, 2 / 5, (1 + 2 / 3 + 3 / 4) / 3, 3 / 5, 1.5, 2.5))
@@ -75,7 +89,7 @@ def test_a_saved_classifier_gives_the_same_answers_for_its_own_keypoints_only(ev
 
 def test_a_classifier_that_holds_other_objects_is_refused(evaluation, tmp_path):
     evaluation.classifier.save(tmp_path, ["r0"], evaluation.held_out_unit, evaluation.scores)
-    skops.io.dump([print] * 4, tmp_path / "detectors.skops")
+    np.savez(tmp_path / "detectors.npz", *[np.array([print])] * 4)
     with pytest.raises(InputError, match="not a whole hpd classifier"):
         Classifier.load(tmp_path)
 

@@ -40,8 +40,8 @@ def test_size_and_contrast_are_measured(tmp_path, rig):
     one = film(tmp_path / "a.mp4", 8, 0, rig)
     footage = open_footage(one.video)
     scene = survey(footage)
-    assert scene.body.length == pytest.approx(0.85 * rig.body_length, rel=0.17)
-    assert scene.body.contrast == pytest.approx(0.85 * (rig.fur - rig.floor), rel=0.2)
+    assert scene.body.length == pytest.approx(rig.body_length, rel=0.15)
+    assert scene.body.contrast == pytest.approx(rig.fur - 0.93 * rig.floor, rel=0.2)
     locator = Locator(scene, 1.35, 64)
     centres = [locator.find(locator.reduce(frame.picture)).centre for frame in footage.frames()]
     assert abs(centres - rig.to_pixels(one.motion.spine[:, 4])).max() < 0.1 * rig.body_length

@@ -26,8 +26,9 @@ def number_of(picture):
 def encode(path, codec, pixels="yuv420p", slots=range(COUNT), options=None, picture=numbered, rotation=0, **muxing):
     with av.open(path, "w", container_options=muxing) as container:
         stream = container.add_stream(codec, RATE, options=options or {})
-        stream.height, stream.width = picture(0).shape
-        stream.pix_fmt, stream.bit_rate = pixels, 2_000_000
+        encoder = stream.codec_context
+        encoder.height, encoder.width = picture(0).shape
+        encoder.pix_fmt, encoder.bit_rate = pixels, 2_000_000
         if rotation:
             stream.set_display_rotation(rotation)
         for number, slot in enumerate(slots):
@@ -51,6 +52,7 @@ def packets_of(path):
         ("a.MOV", "libx264", "yuv444p"),
         ("ten bits.mkv", "libx264", "yuv420p10le"),
         ("b-frames.avi", "libx264", "yuv420p"),
+        ("xvid.avi", "mpeg4", "yuv420p"),
         ("a.avi", "mjpeg", "yuvj422p"),
         ("raw.avi", "rawvideo", "bgr24"),
         ("grey.avi", "ffv1", "gray"),
@@ -99,19 +101,33 @@ def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
     assert len(list(open_footage(path).frames())) == COUNT
 
 
+@pytest.mark.parametrize("damaged", [20, 23, 24])
+@pytest.mark.parametrize("start", [0.02, 0.5])
 @pytest.mark.parametrize(
-    ("name", "codec", "pixels", "options"),
-    [("a.mp4", "libx264", "yuv420p", {"g": "10", "sc_threshold": "0"}), ("a.avi", "mjpeg", "yuvj420p", {})],
+    ("name", "codec", "pixels", "b_frames"),
+    [
+        ("a.mp4", "libx264", "yuv420p", 2),
+        ("a.avi", "libx264", "yuv420p", 2),
+        ("a.avi", "libx264", "yuv420p", 0),
+        ("a.avi", "mpeg4", "yuv420p", 2),
+        ("a.avi", "mjpeg", "yuvj420p", 0),
+        ("a.mov", "mjpeg", "yuvj420p", 0),
+    ],
 )
-def test_garbled_frames_are_missing_and_the_rest_keep_their_rows(tmp_path, name, codec, pixels, options):
-    path = encode(tmp_path / name, codec, pixels, options=options)
-    packet, content = packets_of(path)[20], path.read_bytes()
-    half = len(packet) // 2
-    path.write_bytes(content.replace(packet, packet[:half] + b"\xff\x00" * 8 + bytes(len(packet) - half - 16)))
+def test_garbled_bytes_move_no_frame_to_another_row(tmp_path, name, codec, pixels, b_frames, start, damaged):
+    def grainy(frame):
+        return numbered(frame) + np.random.default_rng(frame).integers(0, 20, (64, 96), np.uint8)
+
+    options = {"g": "10", "bf": str(b_frames)} | ({"b_strategy": "0"} if b_frames else {})
+    path = encode(tmp_path / name, codec, pixels, options=options, picture=grainy)
+    packet = packets_of(path)[damaged]
+    kept = int(start * len(packet))
+    path.write_bytes(path.read_bytes().replace(packet, packet[:kept] + b"\xff" * (len(packet) - kept)))
     frames = list(open_footage(path).frames())
-    assert len(frames) == COUNT and frames[20].picture is None
     whole = [row for row, frame in enumerate(frames) if frame.picture is not None]
-    assert len(whole) >= COUNT - 12 and [number_of(frames[row].picture) for row in whole] == whole
+    assert len(frames) == COUNT and COUNT - 16 <= len(whole) < COUNT
+    assert [number_of(frames[row].picture) for row in whole] == whole
+    np.testing.assert_allclose([frame.time for frame in frames], np.arange(COUNT) / RATE, atol=1e-3)
 
 
 @pytest.mark.parametrize(
