@@ -51,7 +51,7 @@ class Gaussians(NamedTuple):
         a, b, c = yy / determinant, -xy / determinant, xx / determinant
         along_x, along_y = a * x + b * y, b * x + c * y
         exponent = torch.stack([along_x, along_y, -a / 2, -b, -c / 2, -(along_x * x + along_y * y) / 2], -1)
-        return (exponent @ basis.T).clamp(min=-30).exp()
+        return (exponent @ basis.T).clamp_(min=-30).exp_()
 
 
 def colours(blobs: Tensor, pictures: Tensor) -> Tensor:
