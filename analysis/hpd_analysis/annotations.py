@@ -1,5 +1,6 @@
 """Behaviour annotations: tables of `start,stop,behavior`, in seconds from a recording's first frame."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,7 +68,7 @@ def read_annotations(path: Path) -> Annotations:
             raise InputError(f"{path}: holds bouts of more than one {column}. Save a file for each.")
     bouts = []
     for row, (start, stop) in zip(rows, read_numbers(rows, ("start", "stop")), strict=True):
-        behavior = " ".join(row.text("behavior").split())
+        behavior = unicodedata.normalize("NFC", " ".join(row.text("behavior").split()))
         if not 0 <= start < stop:
             raise row.error(f"runs from {start:g} to {stop:g}. A bout starts at 0 or later, and stops after it starts.")
         if behavior.casefold() in ("frame", "time") or behavior.casefold().endswith("_probability"):

@@ -34,6 +34,11 @@ class Row:
             raise self.error(f"{column} is empty. Fill it in, or delete the row.")
         return self.cells[column]
 
+    def optional(self, column: str) -> str:
+        """Empty also if there is no such column, or the cell holds what R or a spreadsheet writes for no value."""
+        text = self.cells.get(column, "")
+        return "" if text.casefold() in ("na", "n/a", "#n/a", "nan") else text
+
     def number(self, column: str, comma_is_decimal: bool = False) -> float:
         """A finite number, written with a decimal point or comma."""
         text = self.text(column)
@@ -97,6 +102,8 @@ def _rows(path: Path, lines: list[str], skipped: int, header: list[str], separat
                 continue
             padded = zip(header, cells + [""] * len(header), strict=False)
             row = Row(path, skipped + reader.line_num, {name: cell for name, cell in padded if name})
+            if re.search(r"[\0-\x08\x0e-\x1f]", "".join(cells)):
+                raise row.error("holds an invisible control character. Type the row again.")
             if any(cells[len(header) :]):
                 raise row.error(f"has more cells than the header. Put quotes around cells that hold {separator!r}.")
             rows.append(row)

@@ -46,6 +46,7 @@ def test_tables_as_people_save_them_mean_the_same(tmp_path, text):
         ("start,stop,behavior,video\n1,2,walk,a\n1,2,walk,b\n", "more than one video"),
         ("start,stop,Stop,behavior\n1,2,3,walk\n", "more than one column"),
         ('start,stop,behavior\n1,2,"walk\n3,4,rear\n', "quotation"),
+        ("start,stop,behavior\n1,2,walk\0\n", "control character"),
         ("start,stop,behavior\n1,2,time\n", "Rename"),
         ("start,stop,behavior\n1,2,léchage\n".encode("cp1252"), "UTF-8"),
     ],

@@ -77,6 +77,12 @@ def test_a_fault_in_the_table_is_named(tmp_path, table, cause):
         project(tmp_path, table=table)
 
 
+def test_a_table_from_r_may_say_na(tmp_path):
+    table = '"","video","dataset","animal","annotations","scale"\n"1","a.mp4","mice",NA,NA,NA\n'
+    (recording,) = project(tmp_path, table=table).datasets["mice"].recordings
+    assert (recording.annotations, recording.scale, recording.details) == (None, None, {"animal": ""})
+
+
 @given(st.text(max_size=300))
 def test_any_name_gives_a_safe_id(name):
     safe = require_id(id_from(name), "recording")

@@ -101,7 +101,7 @@ def _videos_of(rows: list[Row], dataset: str, folder: Path) -> dict[int, Path]:
 def _with_videos(rows: list[Row], videos: list[Path], dataset: str, folder: Path) -> list[Row]:
     listed = _videos_of(rows, dataset, folder)
     known = {video.resolve() for video in listed.values()}
-    taken = {(rows[place].cells.get("recording") or default_id(video)).casefold() for place, video in listed.items()}
+    taken = {(rows[place].optional("recording") or default_id(video)).casefold() for place, video in listed.items()}
     added = []
     for line, video in enumerate(
         (one for one in videos if one.resolve() not in known), rows[-1].line + 1 if rows else 2

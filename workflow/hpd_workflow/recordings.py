@@ -79,15 +79,15 @@ def project_path(folder: Path, written: str) -> Path:
 
 
 def _recording(row: Row, folder: Path) -> Recording:
-    if any("\0" in cell for cell in row.cells.values()):
-        raise row.error("holds a null character. Save the table as 'CSV UTF-8'.")
-    video, annotations = project_path(folder, row.text("video")), row.cells.get("annotations")
-    scale = row.number("scale") if row.cells.get("scale") else None
+    video, annotations = project_path(folder, row.text("video")), row.optional("annotations")
+    scale = row.number("scale") if row.optional("scale") else None
     if scale is not None and scale <= 0:
         raise row.error(f"scale is {scale:g}. Give the pixels per centimetre, or leave it empty.")
     try:
-        name = require_id(row.cells.get("recording") or default_id(video), "recording")
+        name = require_id(row.optional("recording") or default_id(video), "recording")
     except InputError as error:
         raise row.error(str(error)) from error
     details = {column: cell for column, cell in row.cells.items() if column not in OWN_COLUMNS}
+    if "animal" in details:
+        details["animal"] = row.optional("animal")
     return Recording(name, video, project_path(folder, annotations) if annotations else None, scale, details)
