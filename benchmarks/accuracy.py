@@ -10,7 +10,7 @@ from common import data
 import hpd_core
 from hpd_core.localisation.locator import Locator
 from hpd_core.localisation.scene import survey
-from hpd_core.video import open_footage
+from hpd_core.video.inputs import open_footage
 
 BLOCKS = 5
 

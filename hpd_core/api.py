@@ -23,8 +23,11 @@ def train(
     training: TrainingSettings | None = None,
     device: str = "auto",
 ) -> Path:
-    """Train a model on videos, folders of videos or folders of stills, and save it in the folder `out`."""
-    from hpd_core.video import find_recordings, open_footage
+    """Train a model on videos, folders of videos or folders of stills, and save it in the folder `out`.
+
+    If it is interrupted, the same call goes on from a checkpoint. So does `track`.
+    """
+    from hpd_core.video.inputs import find_recordings, open_footage
 
     out, shape, training = Path(out), shape or ModelSettings(), training or TrainingSettings()
     paths = find_recordings(map(Path, [inputs] if isinstance(inputs, PathLike) else inputs))
@@ -40,13 +43,15 @@ def train(
 
     chosen, counts = choose_device(device), frames_per_recording(training.frames, len(recordings))
     frame_sets = [extract_frames(one, shape, count) for one, count in zip(recordings, counts, strict=True) if count]
-    train_model(frame_sets, out, shape, training, chosen)
+    checkpoint = out.resolve().with_name(f".{out.resolve().name}.checkpoint")
+    train_model(frame_sets, out, shape, training, chosen, checkpoint)
+    checkpoint.unlink(missing_ok=True)
     return out
 
 
 def track(model: PathLike, recording: PathLike, out: PathLike, *, device: str = "auto") -> Path:
     """Track every frame of one video or folder of stills, and write the trajectory file `out`."""
-    from hpd_core.video import find_recordings, open_footage
+    from hpd_core.video.inputs import find_recordings, open_footage
 
     model, out = Path(model), Path(out)
     if out.suffix.lower() not in (".h5", ".hdf5") or out.is_dir():
@@ -58,7 +63,7 @@ def track(model: PathLike, recording: PathLike, out: PathLike, *, device: str = 
 
     from hpd_core.devices import choose_device
     from hpd_core.model.model import Model
-    from hpd_core.tracking.stream import track_recording
+    from hpd_core.tracking.recording import track_recording
     from hpd_core.trajectory_file import require_place_for_trajectory
 
     require_place_for_trajectory(out)

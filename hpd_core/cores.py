@@ -4,7 +4,7 @@ import os
 
 
 def available_cores() -> int:
-    """The cores granted to this process. Snakemake passes a job's share in OMP_NUM_THREADS."""
+    """The cores granted to this process. Not every Slurm pins a job to its cores, and Snakemake never does."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(allowed, int(share))) if share.isdigit() else allowed
+    grants = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"))
+    return max(1, min([allowed, *(int(grant) for grant in grants if grant.isdigit())]))

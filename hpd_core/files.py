@@ -2,15 +2,18 @@
 
 import itertools
 import json
+import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from hpd_core.errors import InputError
 
+SCRATCH_PREFIX, ABANDONED_AFTER_S = ".partial-", 24 * 3600
 MAX_TEXT_BYTES = 50 * 10**6
 
 
@@ -18,12 +21,24 @@ MAX_TEXT_BYTES = 50 * 10**6
 def atomic_output(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, which becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=path.parent))
     try:
         yield scratch / path.name
+        # A network drive may report that it is full only now, and a node that dies loses what it had not sent.
+        for file in (one for one in scratch.rglob("*") if one.is_file()):
+            with file.open("rb+") as written:
+                os.fsync(written)
         (scratch / path.name).replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_abandoned_scratch(folder: Path) -> None:
+    """Delete what killed jobs left half written under `folder`."""
+    for scratch in list(folder.rglob(f"{SCRATCH_PREFIX}*")):
+        with suppress(FileNotFoundError):
+            if time.time() - scratch.stat().st_mtime > ABANDONED_AFTER_S:
+                shutil.rmtree(scratch, ignore_errors=True)
 
 
 def require_writable(path: Path) -> None:

@@ -12,12 +12,12 @@ SECONDS_BETWEEN_LOG_LINES = 15
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that takes the number of items just finished."""
     console = Console(stderr=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_terminal) as bar:
-        task_id = bar.add_task(label, total=total)
+        task_id = bar.add_task(label, total=total, completed=done)
         logged_at = time.monotonic()
 
         def advance(count: int) -> None:

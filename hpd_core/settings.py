@@ -52,11 +52,18 @@ class ModelSettings(Settings):
     def tree(self) -> PartTree:
         return PartTree(self.roots, self.levels)
 
+    @property
+    def bytes_per_frame(self) -> int:
+        """Working memory per frame of a batch: at least twice what training keeps for its backward pass."""
+        return self.crop_size**2 * (60 * self.width + 40 * len(self.tree))
+
 
 @dataclass(frozen=True)
 class TrainingSettings(Settings):
     frames: int = setting(2000, "The most frames to train on, shared equally among the recordings.", (50, 50_000))
     steps: int = setting(2400, "Training steps of the part model.", (20, 10_000_000))
-    batch_size: int = setting(8, "Frames in a step. Each is seen in two views.", (2, 4096))
+    batch_size: int = setting(
+        0, "Frames in a step. 0 means 8 on a CPU, and up to 64 on a GPU, as its memory allows.", (0, 4096)
+    )
     learning_rate: float = setting(0.008, "The peak of the one-cycle schedule.", (1e-6, 1))
     seed: int = setting(0, "Seed of the starting weights and of every random draw.", (0, 2**32 - 1))

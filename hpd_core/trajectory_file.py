@@ -5,8 +5,10 @@ PyTables unpickles attributes when it opens a file, so it only ever writes. Read
 
 import io
 import json
+import os
 import pickle
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,30 +26,60 @@ from hpd_core.trajectory import Poses, Skeleton, Trajectory
 FORMAT_VERSION = 1
 TABLE = "df_with_missing"
 EXTRAS = ("time", "covariance", "appearance")
+ROWS_PER_READ = 4096
+
+# Many network drives cannot lock, and PyTables has no other switch for it. No file is seen before it is whole.
+os.environ["HDF5_USE_FILE_LOCKING"] = "FALSE"
 
 
 def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, provenance: dict[str, Any]) -> None:
     """Write each piece as it arrives, so that memory does not grow with the recording."""
     with atomic_output(path) as scratch:
-        with warnings.catch_warnings(), pd.HDFStore(scratch, "w") as store:
-            warnings.filterwarnings("ignore", ".*pickle")  # the table format that DeepLabCut's readers need uses it
-            file, rows = store.root._v_file, 0
-            group = file.create_group("/", "hpd")
-            for poses in pieces:
-                store.append(TABLE, to_table(poses, skeleton, first_row=rows), index=False)
-                for name in EXTRAS:
-                    if rows:
-                        group[name].append(getattr(poses, name))
-                    else:
-                        file.create_earray(group, name, obj=getattr(poses, name))
-                rows += len(poses.time)
-        with h5py.File(scratch, "r+") as plain:
-            group = plain["hpd"]
-            group["names"], group["parents"] = skeleton.names, skeleton.parents
-            group["rest_pose"] = np.c_[skeleton.rest_pose.real, skeleton.rest_pose.imag]
-            group.attrs.update(
-                format_version=FORMAT_VERSION, fingerprint=skeleton.fingerprint, provenance=json.dumps(provenance)
-            )
+        try:
+            sums = _write_rows(scratch, pieces, skeleton)
+            with h5py.File(scratch, "r+", locking=False) as plain:
+                # On a full disk, PyTables can fail to write and say nothing.
+                if sums != _stored_sums(plain):
+                    raise RuntimeError("it does not read back as it was written")
+                group = plain["hpd"]
+                group["names"], group["parents"] = skeleton.names, skeleton.parents
+                group["rest_pose"] = np.c_[skeleton.rest_pose.real, skeleton.rest_pose.imag]
+                group.attrs.update(
+                    format_version=FORMAT_VERSION, fingerprint=skeleton.fingerprint, provenance=json.dumps(provenance)
+                )
+        except FileNotFoundError:
+            raise
+        except (RuntimeError, OSError, KeyError) as error:
+            raise OSError(f"{path}: could not be written") from error
+
+
+def _write_rows(path: Path, pieces: Iterable[Poses], skeleton: Skeleton) -> dict[str, int]:
+    """Returns a checksum of each array."""
+    sums = dict.fromkeys([TABLE, *EXTRAS], 0)
+    with warnings.catch_warnings(action="ignore"), pd.HDFStore(path, "w") as store:  # it warns that pandas pickles
+        file, rows = store.root._v_file, 0
+        group = file.create_group("/", "hpd")
+        for poses in pieces:
+            store.append(TABLE, table := to_table(poses, skeleton, first_row=rows), index=False)
+            sums[TABLE] = zlib.crc32(table.to_numpy().tobytes(), sums[TABLE])
+            for name in EXTRAS:
+                values = getattr(poses, name)
+                sums[name] = zlib.crc32(values.tobytes(), sums[name])
+                if rows:
+                    group[name].append(values)
+                else:
+                    file.create_earray(group, name, obj=values)
+            rows += len(poses.time)
+    return sums
+
+
+def _stored_sums(file: h5py.File) -> dict[str, int]:
+    arrays = {TABLE: file[TABLE]["table"].fields("values_block_0")} | {name: file["hpd"][name] for name in EXTRAS}
+    sums = dict.fromkeys(arrays, 0)
+    for name, array in arrays.items():
+        for start in range(0, len(array), ROWS_PER_READ):
+            sums[name] = zlib.crc32(array[start : start + ROWS_PER_READ].tobytes(), sums[name])
+    return sums
 
 
 def read_trajectory(path: Path) -> Trajectory:

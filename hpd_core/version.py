@@ -1,5 +1,3 @@
-"""The installed version of hpd."""
+"""The version of hpd."""
 
-from importlib.metadata import version
-
-__version__ = version("hpd")
+__version__ = "0.1.0"

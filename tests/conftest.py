@@ -1,8 +1,11 @@
+import shutil
+import sys
+
 import pytest
 from hypothesis import settings
 
 import hpd_core
-from support import film
+from support import CHECKOUT, film, install, succeed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -33,3 +36,24 @@ def model(films, tmp_path_factory):
 def tracked(films, model, tmp_path_factory):
     """The trajectory file of the second recording."""
     return hpd_core.track(model, films[1].video, tmp_path_factory.mktemp("tracked") / "mouse1.h5", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    """The working tree, committed to a new repository."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in succeed("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT).splitlines():
+        if (CHECKOUT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name)
+    for command in (["init"], ["add", "."], ["commit", "-m", "test"]):
+        succeed("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *command, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def installed(repository, tmp_path_factory):
+    """An environment with hpd's wheel in it."""
+    folder = tmp_path_factory.mktemp("wheel")
+    succeed(sys.executable, "-m", "hatchling", "build", "--directory", folder, "--target", "wheel", cwd=repository)
+    return install(folder / "environment", next(folder.glob("*.whl")))

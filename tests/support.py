@@ -3,13 +3,16 @@
 import os
 import subprocess
 import sys
+import sysconfig
+import time
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from hpd_core.part_tree import PartTree
-from hpd_core.simulation import Motion, Rig, simulate_motion, write_recording
+from hpd_core.simulation import Motion, Rig, simulate_motion
 from hpd_core.trajectory import Poses, Skeleton, Trajectory
 
 CHECKOUT = Path(__file__).parents[1]
@@ -29,6 +32,8 @@ class Film:
 
 
 def film(video, seconds, seed, rig=RIG):
+    from hpd_core.simulation.recording import write_recording  # the GPU tests run where PyAV is missing
+
     motion = simulate_motion(seconds, seed)
     write_recording(video, motion, rig, seed)
     return Film(video, motion, rig)
@@ -45,6 +50,31 @@ def run(*command, cwd=None, timeout=600, **environment):
         text=True,
         timeout=timeout,
     )
+
+
+def succeed(*command, **options):
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+def install(folder, source):
+    """A new environment with hpd in it. The dependencies are borrowed from this one, so nothing is downloaded."""
+    venv.create(folder, symlinks=True)
+    (packages,) = folder.glob("lib/python*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    options = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile", "--ignore-installed"]
+    succeed(folder / "bin/python", "-m", "pip", "install", *options, source)
+    return folder
+
+
+def wait_until(condition, seconds=300):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return value
 
 
 def hpd(*arguments, **options):
@@ -81,3 +111,19 @@ def trajectory_of(position, rate=30.0, rest_pose=None, fingerprint="abc123"):
 def true_trajectory(motion, rig=RIG):
     """The simulated spine as if it had been tracked without error."""
     return trajectory_of(rig.to_pixels(motion.spine[:, ::-1]))
+
+
+class Killed(BaseException):
+    pass
+
+
+def die_after(monkeypatch, owner, method, calls):
+    """Let `calls` calls of the method finish, then stop the program."""
+    original, remaining = getattr(owner, method), iter(range(calls - 1))
+
+    def dying(*arguments):
+        original(*arguments)
+        if next(remaining, None) is None:
+            raise Killed
+
+    monkeypatch.setattr(owner, method, dying)

@@ -10,7 +10,7 @@ from hpd_core.errors import InputError
 from hpd_core.localisation.blobs import disc, largest_blob
 from hpd_core.localisation.body import Body
 from hpd_core.localisation.pyramid import level_for, shrink
-from hpd_core.video import Footage
+from hpd_core.video.footage import Footage
 
 SAMPLED_PICTURES = 64
 SURVEY_SIDE = 320

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hpd_core.errors import InputError
-from hpd_core.files import read_manifest
+from hpd_core.files import read_manifest, write_text
 from hpd_core.localisation.body import Body
 from hpd_core.settings import ModelSettings
 
@@ -27,7 +27,7 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1)
-        (folder / MANIFEST).write_text(text, encoding="utf-8")
+        write_text(folder / MANIFEST, text)
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -47,6 +47,8 @@ def fingerprint_of(weights: bytes) -> str:
 
 
 def require_place_for_model(folder: Path) -> None:
-    """A model may only go where there is nothing, or an earlier model."""
-    if folder.exists() and not (folder / MANIFEST).is_file() and (not folder.is_dir() or any(folder.iterdir())):
+    """A model may only go where there is nothing, an earlier model, or one whose manifest Snakemake took back."""
+    if not folder.exists() or (folder / MANIFEST).is_file():
+        return
+    if not folder.is_dir() or {path.name for path in folder.iterdir()} not in (set(), {WEIGHTS, EXAMPLES}):
         raise InputError(f"{folder}: exists and is not an hpd model. Name a new folder for the model.")

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from hpd_core.files import atomic_output, unused_name
 from hpd_core.model.heading import HeadingNet
 from hpd_core.model.layers import Decoder, Encoder
-from hpd_core.model.manifest import EXAMPLES, MANIFEST, WEIGHTS, Manifest, require_place_for_model
+from hpd_core.model.manifest import EXAMPLES, WEIGHTS, Manifest, require_place_for_model
 from hpd_core.model.parts import PartModel
 from hpd_core.progress import notice
 from hpd_core.settings import ModelSettings
@@ -57,12 +57,16 @@ class Model:
         """An earlier model is moved aside, not deleted: trajectories and classifiers depend on its keypoints."""
         require_place_for_model(folder)
         folder = folder.resolve()
+        weights = self.networks.to_bytes()
+        if (folder / WEIGHTS).exists() and (folder / WEIGHTS).read_bytes() == weights:
+            self.manifest.write(folder)
+            return
         with atomic_output(folder) as scratch:
             scratch.mkdir()
-            (scratch / WEIGHTS).write_bytes(self.networks.to_bytes())
+            (scratch / WEIGHTS).write_bytes(weights)
             (scratch / EXAMPLES).write_bytes(examples_png)
             self.manifest.write(scratch)
-            if (folder / MANIFEST).exists():
+            if folder.exists() and any(folder.iterdir()):
                 aside = folder.rename(unused_name(folder.with_name(f"{folder.name}.previous")))
                 notice(f"The earlier model is kept in {aside}")
 

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from hpd_core.files import write_text
-from hpd_core.simulation.motion import ARENA, FRAME_RATE, SPINE_JOINTS, Motion
-from hpd_core.video.writing import write_video
+from hpd_core.simulation.motion import ARENA, SPINE_JOINTS, Motion
 
 BODY_RADII = (0.03, 0.12, 0.175, 0.195, 0.19, 0.17, 0.145, 0.12, 0.11, 0.07, 0.015)
 """At each joint of the spine, in body lengths."""
@@ -47,14 +44,6 @@ def render(motion: Motion, rig: Rig, seed: int) -> Iterator[np.ndarray]:
         _draw_animal(picture, motion, frame, rig)
         grain = noise[random.integers(height) :][:height]
         yield (cv2.GaussianBlur(picture, (0, 0), 0.6) + grain).clip(0, 255).astype(np.uint8)
-
-
-def write_recording(video: Path, motion: Motion, rig: Rig, seed: int) -> None:
-    """Write the video, and beside it the true behaviour as a `start,stop,behavior` table."""
-    pictures = render(motion, rig, seed)
-    write_video(video, ((frame / FRAME_RATE, picture) for frame, picture in enumerate(pictures)), FRAME_RATE)
-    rows = [f"{start:.4f},{stop:.4f},{behavior}\n" for start, stop, behavior in motion.bouts()]
-    write_text(video.with_suffix(".csv"), "start,stop,behavior\n" + "".join(rows))
 
 
 def _draw_animal(picture: np.ndarray, motion: Motion, frame: int, rig: Rig) -> None:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from hpd_core.devices import to_device
 from hpd_core.localisation.locator import MAX_AREA, MIN_AREA, Locator
 from hpd_core.model.heading import steady_heading
 from hpd_core.model.model import CHANNELS, Networks
 from hpd_core.trajectory import Poses
-from hpd_core.video import Frame
+from hpd_core.video.footage import Frame
 
 SURE_HEADING = 0.7
 """The length of the heading network's answer from which it counts as certain."""
@@ -29,7 +30,7 @@ def estimate_poses(networks: Networks, locator: Locator, frames: Sequence[Frame]
     rows, seen = list(sightings), list(sightings.values())
 
     def batch(crops: list[np.ndarray]) -> torch.Tensor:
-        return torch.from_numpy(np.stack(crops))[:, None].to(networks.rest_pose.device)
+        return to_device(np.stack(crops), networks.rest_pose.device)[:, None]
 
     towards_head = networks.heading(batch([locator.wide_crop(one) for one in seen])).cpu()
     turn = steady_heading(towards_head, torch.tensor([one.elongation for one in seen])).numpy() @ [1, 1j]

@@ -12,8 +12,7 @@ from hpd_core.localisation.locator import MARGIN, Locator
 from hpd_core.localisation.scene import survey
 from hpd_core.progress import progress
 from hpd_core.settings import ModelSettings
-from hpd_core.video import Footage
-from hpd_core.video.footage import spread_indices
+from hpd_core.video.footage import Footage, spread_indices
 
 FORMAT_VERSION = 1
 CANDIDATES_PER_FRAME = 3

@@ -1,7 +1,7 @@
 """Learning the heading with no labels: sort clear frames by which end is which, and let a network generalise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +62,7 @@ class HeadingTask:
         self._network, self._random, self._bfloat16 = network, random, has_fast_bfloat16(device)
         self._warps = Warps(DISTORTION, 2 * VIEW_SIZE, 1.0, device)
         self._optimiser = OneCycle(network.parameters(), LEARNING_RATE, steps)
+        self.stateful: Mapping[str, object] = {"network": network, **self._optimiser.stateful}
 
     def step(self, batch: Sequence[Tensor], done: float) -> dict[str, Tensor]:
         crops, side = batch

@@ -1,15 +1,15 @@
 """One step of training the part model on two views of each crop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hpd_core.devices import has_fast_bfloat16
+from hpd_core.devices import batch_for_card, has_fast_bfloat16
 from hpd_core.localisation.locator import MARGIN
 from hpd_core.model.parts import PartModel
-from hpd_core.settings import TrainingSettings
+from hpd_core.settings import ModelSettings, TrainingSettings
 from hpd_core.training.body_plan import BodyPlan
 from hpd_core.training.loop import OneCycle
 from hpd_core.training.losses import Registration, distance_to_polygon, hierarchy_loss
@@ -31,6 +31,14 @@ GUIDED_SHARE = 0.1
 """Over this first share of training, the weight of the rest pose falls from 1 to its final value."""
 
 
+CPU_BATCH, MAX_GPU_BATCH = 8, 64
+
+
+def batch_size_for(device: torch.device, shape: ModelSettings) -> int:
+    """A CPU learns most per second from many small steps. On a GPU, a small step costs as much as a larger one."""
+    return batch_for_card(device, shape.bytes_per_frame, MAX_GPU_BATCH) if device.type == "cuda" else CPU_BATCH
+
+
 class PartTask:
     """Batches are wide crops that face right, and their outlines."""
 
@@ -48,6 +56,11 @@ class PartTask:
         self._warps = Warps(DISTORTION, mean_crop.shape[-1], MARGIN, device)
         self._registration = Registration(torch.from_numpy(plan.rest_pose), mean_crop, MARGIN).to(device)
         self._optimiser = OneCycle(model.parameters(), settings.learning_rate, settings.steps)
+        self.stateful: Mapping[str, object] = {
+            "model": model,
+            "registration": self._registration,
+            **self._optimiser.stateful,
+        }
 
     def step(self, batch: Sequence[Tensor], done: float) -> dict[str, Tensor]:
         losses = self._losses(*batch)

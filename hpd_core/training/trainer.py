@@ -1,5 +1,6 @@
 """Training a model on extracted frames: the heading first, then the parts on crops turned to it."""
 
+import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from hpd_core.cores import available_cores
-from hpd_core.devices import torch_threads
+from hpd_core.devices import to_device, torch_threads
 from hpd_core.errors import InputError
 from hpd_core.localisation.body import Body
 from hpd_core.model.heading import steady_heading
@@ -20,11 +21,13 @@ from hpd_core.model.model import Model, Networks
 from hpd_core.model.parts import PartModel
 from hpd_core.progress import notice
 from hpd_core.settings import ModelSettings, TrainingSettings
+from hpd_core.stamps import digest_of
 from hpd_core.training import heading
-from hpd_core.training.body_plan import plan_body, trace_outline
+from hpd_core.training.body_plan import BodyPlan, plan_body, trace_outline
+from hpd_core.training.checkpoint import Checkpoint
 from hpd_core.training.extraction import FrameSet
-from hpd_core.training.loop import run_training
-from hpd_core.training.part_task import PartTask
+from hpd_core.training.loop import Task, run_training
+from hpd_core.training.part_task import PartTask, batch_size_for
 from hpd_core.version import __version__
 
 MIN_FRAMES = 30
@@ -35,29 +38,56 @@ CHUNK = 128
 
 
 def train_model(
-    frame_sets: Sequence[FrameSet], folder: Path, shape: ModelSettings, settings: TrainingSettings, device: torch.device
+    frame_sets: Sequence[FrameSet],
+    folder: Path,
+    shape: ModelSettings,
+    settings: TrainingSettings,
+    device: torch.device,
+    checkpoint_path: Path,
 ) -> None:
+    """The checkpoint is left for the caller to delete, once the model is safe."""
     started = time.monotonic()
     body, frame_sets = _usable(frame_sets)
     random = np.random.default_rng(settings.seed)
     crops, elongation, speed = (
         np.concatenate([getattr(one, name) for one in frame_sets]) for name in ("crops", "elongation", "speed")
     )
-    with torch.random.fork_rng(), torch_threads(min(available_cores(), MAX_THREADS)):
+    pixels = hashlib.sha256(crops.data).hexdigest()
+    key = digest_of(__version__, device.type, shape, settings, body, pixels, elongation.tobytes(), speed.tobytes())
+    checkpoint, batch_size = Checkpoint(checkpoint_path, key), settings.batch_size or batch_size_for(device, shape)
+
+    resumed_after = sum(state["step"] for state in checkpoint.phases.values())
+    with (
+        torch.random.fork_rng([device] if device.type == "cuda" else []),
+        torch_threads(min(available_cores(), MAX_THREADS)),
+    ):
         torch.manual_seed(settings.seed)
         networks = Networks(shape).to(device)
-        wide = torch.from_numpy(crops)[:, None].to(device).float()
-        ends = heading.find_head_ends(wide, elongation, speed)
-        history = {"heading": _learn_heading(networks, wide, ends.side, min(HEADING_STEPS, settings.steps), random)}
-        _turn_to_face_right(networks, wide, torch.from_numpy(elongation).float().to(device))
-        history["parts"] = _learn_parts(networks, wide, shape, settings, body, random)
-        examples = _examples_png(networks.parts, _middle(wide[:: -(-len(wide) // 8)], shape.crop_size))
+        wide = to_device(crops, device)[:, None].float()
+        ends, steps = heading.find_head_ends(wide, elongation, speed), min(HEADING_STEPS, settings.steps)
+        task: Task = heading.HeadingTask(networks.heading, steps, random)
+        tensors = _clear_cases(wide, ends.side)
+        history = {
+            "heading": run_training(
+                task, tensors, steps, heading.BATCH_SIZE, random, "Learning head from tail", checkpoint
+            )
+        }
+        _turn_to_face_right(networks, wide, to_device(elongation, device).float())
+
+        middle = _middle(wide, shape.crop_size)
+        plan, tensors = _outlined(wide, shape, body)
+        task = PartTask(networks.parts, plan, middle.mean(0).cpu(), settings, random)
+        history["parts"] = run_training(task, tensors, settings.steps, batch_size, random, "Learning parts", checkpoint)
+        _measure_usual_pose(networks, middle)
+        examples = _examples_png(networks.parts, middle[:: -(-len(wide) // 8)])
     training = {
         "hpd_version": __version__,
         "settings": asdict(settings),
         "recordings": [{"path": one.source, "frames": len(one.frames)} for one in frame_sets],
         "head_cue": ends.cue,
         "device": device.type,
+        "batch_size": batch_size,
+        "resumed_after_step": resumed_after,
         "seconds": round(time.monotonic() - started, 1),
         "history": history,
     }
@@ -81,15 +111,11 @@ def _usable(frame_sets: Sequence[FrameSet]) -> tuple[Body, list[FrameSet]]:
     return bodies[len(bodies) // 2], usable
 
 
-def _learn_heading(
-    networks: Networks, wide: Tensor, side: np.ndarray, steps: int, random: np.random.Generator
-) -> dict[str, list[float]]:
+def _clear_cases(wide: Tensor, side: np.ndarray) -> list[Tensor]:
     clear = np.flatnonzero(side)
     if not len(clear):
         raise InputError("The animal's two ends look alike in every frame. Film it larger, or from directly above.")
-    tensors = [wide[clear], torch.from_numpy(side[clear]).float().to(wide.device)]
-    task = heading.HeadingTask(networks.heading, steps, random)
-    return run_training(task, tensors, steps, heading.BATCH_SIZE, random, "Learning head from tail")
+    return [wide[clear], to_device(side[clear], wide.device).float()]
 
 
 @torch.no_grad()
@@ -99,30 +125,23 @@ def _turn_to_face_right(networks: Networks, wide: Tensor, elongation: Tensor) ->
         crops.copy_(heading.turn_to_heading(crops, steady_heading(networks.heading(crops), stretched)))
 
 
-def _learn_parts(
-    networks: Networks,
-    wide: Tensor,
-    shape: ModelSettings,
-    settings: TrainingSettings,
-    body: Body,
-    random: np.random.Generator,
-) -> dict[str, list[float]]:
-    crops = _middle(wide, shape.crop_size)
-    body_width = body.width / body.length * 2 / shape.crop_span
+def _outlined(wide: Tensor, shape: ModelSettings, body: Body) -> tuple[BodyPlan, list[Tensor]]:
+    """Where the parts start, and the crops that have an outline, with their outlines."""
+    crops, body_width = _middle(wide, shape.crop_size), body.width / body.length * 2 / shape.crop_span
     outlines = np.stack([trace_outline(crop, body_width) for crop in crops.mean(1).cpu().numpy()])
     traced = np.flatnonzero(np.isfinite(outlines[:, 0]))
-    plan = plan_body(outlines[traced], shape.tree)
-    pairs = torch.from_numpy(np.stack([outlines.real, outlines.imag], -1, dtype=np.float32)).to(wide.device)
+    pairs = to_device(np.stack([outlines.real, outlines.imag], -1, dtype=np.float32), wide.device)
+    return plan_body(outlines[traced], shape.tree), [wide[traced], pairs[traced]]
 
-    task = PartTask(networks.parts, plan, crops.mean(0).cpu(), settings, random)
-    tensors = [wide[traced], pairs[traced]]
-    history = run_training(task, tensors, settings.steps, settings.batch_size, random, "Learning parts")
+
+@torch.no_grad()
+def _measure_usual_pose(networks: Networks, crops: Tensor) -> None:
     networks.parts.eval()
-    with torch.no_grad():
-        found = [networks.parts.locate(chunk) for chunk in crops.split(CHUNK)]
-        networks.rest_pose.copy_(torch.cat([parts.mean for parts in found]).mean(0))
-        networks.usual_variance.copy_(torch.cat([parts.variance for parts in found]).quantile(0.95, dim=0))
-    return history
+    found = [networks.parts.locate(chunk) for chunk in crops.split(CHUNK)]
+    networks.rest_pose.copy_(torch.cat([parts.mean for parts in found]).mean(0))
+    networks.usual_variance.copy_(torch.cat([parts.variance for parts in found]).quantile(0.95, dim=0))
+    if not networks.rest_pose.isfinite().all():
+        raise InputError("Learning parts: the weights turned NaN in the last step. Lower learning_rate.")
 
 
 def _middle(wide: Tensor, size: int) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hpd_core.devices import to_device
 from hpd_core.model.gaussians import pixel_grid
 
 KNOTS_PER_SIDE, KNOT_RADIUS = 5, 0.35
@@ -56,7 +57,7 @@ class Warps:
         mirrored = random.random(count) < 0.5
         weights[mirrored] = weights[mirrored].conj()
         pairs = np.stack([weights.real, weights.imag], axis=-1, dtype=np.float32)
-        return torch.from_numpy(pairs).to(self._device), torch.from_numpy(mirrored).to(self._device)
+        return to_device(pairs, self._device), to_device(mirrored, self._device)
 
     def views(self, crops: Tensor, weights: Tensor) -> Tensor:
         """(n, channels, size, size)."""

@@ -1,7 +1,9 @@
 """Decoding a stream so that damage costs the frames that it spoils, and moves none of the others."""
 
 import heapq
+from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 import av
 from av.container import InputContainer
@@ -16,16 +18,33 @@ Decoded = tuple[float | None, av.VideoFrame | None]
 """The container's time, if it gives one, and the frame, unless it is spoiled."""
 
 
-def decode_in_order(container: InputContainer, stream: VideoStream) -> Iterator[Decoded]:
-    """One item for each stored picture, in display order."""
+def decode_in_order(container: InputContainer, stream: VideoStream, skipped: int = 0) -> Iterator[Decoded]:
+    """One item for each stored picture after the first `skipped` packets, in display order."""
     # A B-frame is built on a frame that is shown after it, and is spoiled if that one turns out to be.
     waiting: list[Decoded] = []
-    for time, frame in _trusted_until_damage(container, stream):
+    for time, frame in _trusted_until_damage(container, stream, skipped):
         waiting.append((time, frame))
         if frame is None or frame.pict_type != PictureType.B or len(waiting) > MAX_B_FRAMES:
             yield from (waiting if frame is not None else ((when, None) for when, _ in waiting))
             waiting = []
     yield from waiting
+
+
+def packets_before_key_frame(container: InputContainer, stream: VideoStream, time: float) -> int:
+    """How many packets precede the last key frame up to `time`; 0 if pictures cannot be told apart by their times."""
+    avi = container.format.name == "avi"
+    if avi and stream.codec_context.has_b_frames:
+        return 0
+    latest: deque[int] = deque(maxlen=2 * MAX_B_FRAMES)
+    before = 0
+    for index, packet in enumerate(container.demux(stream)):
+        if packet.size:
+            if (stamp := packet.dts if avi else packet.pts) is None or stamp in latest:
+                return 0
+            latest.append(stamp)
+            if packet.is_keyframe and stamp * float(stream.time_base or 0) <= time:
+                before = index
+    return before
 
 
 def decode_packet(packet: av.Packet | None, stream: VideoStream | None = None) -> list[av.VideoFrame] | None:
@@ -38,7 +57,7 @@ def decode_packet(packet: av.Packet | None, stream: VideoStream | None = None) -
         return None
 
 
-def _trusted_until_damage(container: InputContainer, stream: VideoStream) -> Iterator[Decoded]:
+def _trusted_until_damage(container: InputContainer, stream: VideoStream, skipped: int) -> Iterator[Decoded]:
     """Frames are None from any damage to the next key frame."""
     decoder = stream.codec_context
     decoder.thread_type, decoder.thread_count = "AUTO", min(available_cores(), MAX_THREADS)
@@ -47,7 +66,7 @@ def _trusted_until_damage(container: InputContainer, stream: VideoStream) -> Ite
     avi, tick = container.format.name == "avi", float(stream.time_base or 0)
     awaited: list[int] = []
     trusted = True
-    for packet in container.demux(stream):
+    for packet in islice(container.demux(stream), skipped, None):
         if avi:
             packet.pts = packet.dts
         if packet.size and not packet.is_discard and packet.pts is not None:

@@ -1,5 +1,6 @@
 """What videos and folders of stills have in common."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator
 from functools import cached_property
@@ -35,9 +36,9 @@ class Footage(ABC):
         """Seconds, found without decoding; NaN for stills."""
 
     @property
-    def damage(self) -> str:
-        """What the user should know if part of the recording is missing; empty if it seems whole."""
-        return ""
+    def missing_seconds(self) -> float:
+        """How much less it holds than it says it does."""
+        return 0
 
     @abstractmethod
     def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
@@ -51,6 +52,10 @@ class Footage(ABC):
         """Every frame in order, or those whose numbers are in `only`. Frames are counted, never sought."""
         for time, picture in self._stored_frames(colour, only):
             yield Frame(time, None if picture is None else self._to_8_bits(picture))
+
+    def frames_after(self, count: int, last_time: float) -> Iterator[Frame]:
+        """The grey frames that follow the first `count`, of which the last was at `last_time`."""
+        return self.frames(only=range(count, sys.maxsize))
 
     def sample(self, count: int) -> Iterator[np.ndarray]:
         """At most `count` grey pictures spread over the recording."""

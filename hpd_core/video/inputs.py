@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import cv2
 from natsort import natsorted, ns
 
+from hpd_core.cores import available_cores
 from hpd_core.errors import InputError
 from hpd_core.video.footage import Footage
 from hpd_core.video.stills import Stills
@@ -34,6 +36,7 @@ def find_recordings(inputs: Iterable[Path]) -> list[Path]:
 
 def open_footage(path: Path) -> Footage:
     """Open one recording: a video file or a folder of stills."""
+    cv2.setNumThreads(min(cv2.getNumThreads(), available_cores()))
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path, and that its drive is connected.")
     if not path.is_dir():

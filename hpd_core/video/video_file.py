@@ -13,7 +13,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from hpd_core.errors import InputError
-from hpd_core.video.decoding import Decoded, decode_in_order, decode_packet
+from hpd_core.video.decoding import Decoded, decode_in_order, decode_packet, packets_before_key_frame
 from hpd_core.video.footage import Footage, Frame, spread_indices
 
 # Without these lists FFmpeg follows playlists to other files and addresses, and plays text files as video.
@@ -89,35 +89,54 @@ class VideoFile(Footage):
         return self._census.seconds
 
     @property
-    def damage(self) -> str:
-        if not self._stated_seconds - self.duration > 2.5 * self._period:
-            return ""
-        return (
-            f"The file holds {self.duration:.2f} s of pictures, but its header says {self._stated_seconds:.2f} s. "
-            "It was cut short, or frames were lost on the way, in which case later times may be early."
-        )
+    def missing_seconds(self) -> float:
+        missing = self._stated_seconds - self.duration
+        return missing if missing > 2.5 * self._period else 0
 
-    def _decoded(self) -> Iterator[Decoded]:
+    def _decoded(self, skipped: int = 0) -> Iterator[Decoded]:
         with self._open() as (container, stream):
             if self._strict:
                 stream.codec_context.options = {**STRICT_DECODING}
-            yield from decode_in_order(container, stream)
+            yield from decode_in_order(container, stream, skipped)
+
+    def frames_after(self, count: int, last_time: float) -> Iterator[Frame]:
+        """Hours of video are passed over without decoding, provided that the frame at `last_time` is found again."""
+        origin = next(self._decoded())[0] if count else None
+        if origin is not None:
+            with self._open() as (container, stream):
+                skipped = packets_before_key_frame(container, stream, origin + last_time)
+            if skipped:
+                timed = self._timed(self._decoded(skipped), origin)
+                time, frame = next(((time, frame) for time, frame in timed if time >= last_time), (None, None))
+                if time == last_time and frame is not None:
+                    return (
+                        Frame(time, None if frame is None else self._to_8_bits(self._checked_picture(frame, False)))
+                        for time, frame in timed
+                    )
+        return super().frames_after(count, last_time)
 
     def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
-        origin, time = None, 0.0
-        for index, (stamp, frame) in enumerate(self._decoded()):
+        for index, (time, frame) in enumerate(self._timed(self._decoded())):
+            if only is None or index in only:
+                yield Frame(time, None if frame is None else self._checked_picture(frame, colour))
+
+    def _timed(
+        self, decoded: Iterator[Decoded], origin: float | None = None
+    ) -> Iterator[tuple[float, av.VideoFrame | None]]:
+        """Seconds from `origin`, which is the first frame's time unless it is given."""
+        time = 0.0
+        for index, (stamp, frame) in enumerate(decoded):
             if stamp is None:
                 time += self._period if index else 0
             else:
                 origin = stamp - time if origin is None else origin
                 if stamp - origin < time:
                     raise InputError(
-                        f"{self.path}: its clock runs backwards at frame {index}, as when files are joined byte by "
+                        f"{self.path}: its clock runs backwards after {time:.1f} s, as when files are joined byte by "
                         "byte. Give the pieces as separate recordings, or join them with a video tool."
                     )
                 time = stamp - origin
-            if only is None or index in only:
-                yield Frame(time, None if frame is None else self._checked_picture(frame, colour))
+            yield time, frame
 
     def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
         total, keys, _ = self._census

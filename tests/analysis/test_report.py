@@ -10,7 +10,7 @@ from hpd_analysis.report import Contents, Entry, plots, write_report
 from hpd_analysis.report.page import count_reversals
 from hpd_analysis.settings import ReportSettings
 from hpd_core.trajectory_file import write_trajectory
-from hpd_core.video import open_footage
+from hpd_core.video.inputs import open_footage
 from support import trajectory_of
 
 HOSTILE = r"<script>alert(1)</script> $\bad{$"

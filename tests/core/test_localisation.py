@@ -9,7 +9,7 @@ from hpd_core.localisation.locator import Locator
 from hpd_core.localisation.pyramid import from_source, shrink, to_source
 from hpd_core.localisation.scene import survey
 from hpd_core.simulation import Rig, render, simulate_motion
-from hpd_core.video import open_footage
+from hpd_core.video.inputs import open_footage
 from hpd_core.video.writing import write_video
 from support import RIG, film
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from hpd_core import InputError, ModelSettings
 from hpd_core.model.gaussians import MIN_VARIANCE, Gaussians, blob_image, colours, moment_basis, pixel_grid
 from hpd_core.model.heading import HeadingNet
+from hpd_core.model.manifest import fingerprint_of
 from hpd_core.model.model import Model, Networks
 from hpd_core.part_tree import PartTree
 
@@ -56,9 +58,17 @@ def test_a_deep_tree_gives_a_picture_per_level():
 
 def test_saving_over_a_model_keeps_the_earlier_one(model, tmp_path):
     shutil.copytree(model, tmp_path / "model")
-    Model.load(model, CPU).save(tmp_path / "model", b"new")
-    assert (tmp_path / "model.previous1/examples.png").read_bytes() == (model / "examples.png").read_bytes()
-    np.testing.assert_array_equal(*(Model.load(one, CPU).skeleton.rest_pose for one in (model, tmp_path / "model")))
+    first = Model.load(model, CPU)
+    (tmp_path / "model/model.json").unlink()  # as Snakemake does if the job is cancelled as it ends
+    first.save(tmp_path / "model", b"")
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+    other = Networks(ModelSettings())
+    Model(other, replace(first.manifest, fingerprint=fingerprint_of(other.to_bytes()))).save(tmp_path / "model", b"")
+    assert not Model.load(tmp_path / "model", CPU).skeleton.rest_pose.any()
+    np.testing.assert_array_equal(
+        Model.load(tmp_path / "model.previous1", CPU).skeleton.rest_pose, first.skeleton.rest_pose
+    )
 
 
 def test_a_folder_of_other_files_is_not_replaced(model, tmp_path):

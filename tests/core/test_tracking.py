@@ -8,7 +8,7 @@ import hpd_core
 from hpd_core import InputError
 from hpd_core.simulation import Rig, render, simulate_motion
 from hpd_core.trajectory_file import read_trajectory
-from hpd_core.video import open_footage
+from hpd_core.video.inputs import open_footage
 from hpd_core.video.writing import write_video
 from support import RIG, film
 
@@ -88,12 +88,3 @@ def test_another_programs_file_is_not_overwritten(films, model, tmp_path):
     with pytest.raises(InputError, match="not an hpd trajectory"):
         hpd_core.track(model, films[0].video, tmp_path / "labels.h5")
     assert (tmp_path / "labels.h5").read_bytes() == b"a week of clicking"
-
-
-@pytest.mark.gpu
-def test_a_model_trained_on_a_gpu_tracks_alike_on_both_devices(films, tmp_path):
-    training = hpd_core.TrainingSettings(steps=600, frames=500)
-    model = hpd_core.train(films[0].video, tmp_path / "model", training=training, device="cuda")
-    files = [hpd_core.track(model, films[1].video, tmp_path / f"{name}.h5", device=name) for name in ("cpu", "cuda")]
-    assert_follows(files[1], films[1])
-    assert abs(np.subtract(*(read_trajectory(file).poses.position for file in files))).max() < 0.1

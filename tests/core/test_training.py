@@ -16,7 +16,7 @@ from hpd_core.training.heading import HeadingTask, find_head_ends
 from hpd_core.training.losses import distance_to_polygon, thin_plate_spline
 from hpd_core.training.part_task import DISTORTION, PartTask
 from hpd_core.training.views import Warps
-from hpd_core.video import open_footage
+from hpd_core.video.inputs import open_footage
 from support import film
 
 QUICK = TrainingSettings(steps=20, frames=60)

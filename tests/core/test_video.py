@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from hpd_core import InputError
-from hpd_core.video import find_recordings, open_footage
+from hpd_core.video import decoding
+from hpd_core.video.inputs import find_recordings, open_footage
 from hpd_core.video.writing import write_video
 
 COUNT, RATE = 60, 25
@@ -64,13 +65,16 @@ def packets_of(path):
     ],
 )
 def test_every_frame_comes_once_in_order_at_its_time(tmp_path, name, codec, pixels):
-    footage = open_footage(encode(tmp_path / name, codec, pixels))
+    footage = open_footage(encode(tmp_path / name, codec, pixels, options={} if codec == "rawvideo" else {"g": "12"}))
     frames = list(footage.frames())
     assert [number_of(frame.picture) for frame in frames] == list(range(COUNT))
     np.testing.assert_allclose([frame.time for frame in frames], np.arange(COUNT) / RATE, atol=1e-3)
-    assert (footage.size, footage.expected_frames, footage.damage) == ((96, 64), COUNT, "")
+    assert (footage.size, footage.expected_frames, footage.missing_seconds) == ((96, 64), COUNT, 0)
     assert footage.duration == pytest.approx(COUNT / RATE, abs=0.09)
     assert [number_of(frame.picture[..., 1]) for frame in footage.frames(colour=True, only={3, 41})] == [3, 41]
+    for count in (1, 30, 37, COUNT):
+        rest = [(frame.time, number_of(frame.picture)) for frame in footage.frames_after(count, frames[count - 1].time)]
+        assert rest == [(frames[row].time, row) for row in range(count, COUNT)]
     sampled = [number_of(picture) for picture in footage.sample(8)]
     assert len(set(sampled)) >= 4 and min(sampled) < 8 and max(sampled) > 44
 
@@ -80,7 +84,22 @@ def test_dropped_frames_leave_a_gap_in_time(tmp_path, name, codec, pixels):
     slots = [*range(20), *range(35, 55)]
     footage = open_footage(encode(tmp_path / name, codec, pixels, slots))
     np.testing.assert_allclose([frame.time for frame in footage.frames()], np.array(slots) / RATE, atol=1e-3)
-    assert footage.damage == ""
+    assert footage.missing_seconds == 0
+
+
+@pytest.mark.parametrize("open_gop", [0, 1])
+def test_resuming_does_not_decode_what_came_before(tmp_path, monkeypatch, open_gop):
+    options = {"x264-params": f"keyint=12:scenecut=0:b-adapt=0:open-gop={open_gop}"}
+    footage = open_footage(encode(tmp_path / "a.mp4", "libx264", options=options))
+    times, decoded, decode = [frame.time for frame in footage.frames()], [], decoding.decode_packet
+    monkeypatch.setattr(decoding, "decode_packet", lambda packet: decoded.append(packet) or decode(packet))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    for count in range(44, 56):
+        decoded.clear()
+        assert [number_of(one.picture) for one in footage.frames_after(count, times[count - 1])] == [
+            *range(count, COUNT)
+        ]
+        assert len(decoded) < 35
 
 
 def test_a_rotation_tag_is_applied(tmp_path):
@@ -142,7 +161,7 @@ def test_a_file_that_was_cut_short_says_so(tmp_path, name, codec, pixels, muxing
     path = encode(tmp_path / name, codec, pixels, **muxing)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     footage = open_footage(path)
-    assert "header says 2.40 s" in footage.damage
+    assert footage.missing_seconds + footage.duration == pytest.approx(2.4) != footage.duration
     numbers = [number_of(frame.picture) for frame in footage.frames() if frame.picture is not None]
     assert numbers == list(range(len(numbers))) and 25 < len(numbers) < 50
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hpd_core import InputError, ModelSettings, TrainingSettings
 from hpd_workflow import dataset as dataset_module
-from hpd_workflow.config import DatasetSettings, read_config
+from hpd_workflow.config import Config, DatasetSettings, read_config
 from hpd_workflow.creation import prepare_demo, prepare_project
 from hpd_workflow.names import id_from, require_id
 from hpd_workflow.project import CONFIG, TABLE, Project
@@ -109,7 +109,7 @@ def test_a_written_config_reads_back_with_its_comments_switched_on(tmp_path):
     text = config_text("no", settings)
     for variant in (text, re.sub(r"(?m)^( +)# ", r"\1", text)):
         (tmp_path / "config.yaml").write_text(variant)
-        assert read_config(tmp_path / "config.yaml") == {"no": settings}
+        assert read_config(tmp_path / "config.yaml") == Config({"no": settings})
 
 
 def test_the_reference_page_is_current():

@@ -7,7 +7,7 @@ import pytest
 
 from hpd_core.model.manifest import Manifest
 from hpd_core.trajectory_file import read_trajectory
-from hpd_core.video import open_footage
+from hpd_core.video.inputs import open_footage
 from hpd_workflow.hooks import lock_project
 from support import assert_one_message, film, hpd, run, snakemake_command
 

@@ -8,7 +8,7 @@ from hpd_analysis.classifier_manifest import ClassifierManifest
 from hpd_core.errors import InputError
 from hpd_core.files import require_writable
 from hpd_core.model.manifest import require_place_for_model
-from hpd_core.video import open_footage
+from hpd_core.video.inputs import open_footage
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.project import Project
 from hpd_workflow.recordings import Recording

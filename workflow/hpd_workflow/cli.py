@@ -8,6 +8,7 @@ import typer
 
 import hpd_core
 from hpd_core import InputError, ModelSettings, TrainingSettings
+from hpd_core.errors import explanation
 from hpd_core.progress import notice
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ INPUT_HELP = "Videos, folders of videos, or folders of still images."
 View = Annotated[str, typer.Option(help="Where the camera is. Only top is supported.")]
 Animals = Annotated[int, typer.Option(help="Animals in each picture. Only 1 is supported.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda, or auto for a GPU if there is one.")]
+Profile = Annotated[str | None, typer.Option(help="slurm, to run the jobs on a Slurm cluster.")]
 Cores = Annotated[int | None, typer.Option(min=1, help="Cores to use.", show_default="all")]
 
 
@@ -28,12 +30,13 @@ Cores = Annotated[int | None, typer.Option(min=1, help="Cores to use.", show_def
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the project.")] = Path("demo"),
     cores: Cores = None,
+    profile: Profile = None,
 ) -> None:
     """Run the whole workflow on a simulated animal."""
     from hpd_workflow.creation import prepare_demo
 
     prepare_demo(out)
-    _run_project(out, ["all"], cores)
+    _run_project(out, ["all"], cores, profile)
 
 
 @app.command()
@@ -48,13 +51,18 @@ def run(
     dataset: Annotated[str | None, typer.Option(help="The dataset that the inputs or --retrain are for.")] = None,
     retrain: Annotated[bool, typer.Option("--retrain", help="Train a new model, and track everything again.")] = False,
     cores: Cores = None,
+    profile: Profile = None,
+    start: Annotated[bool, typer.Option(help="--no-start only writes the project, to be edited first.")] = True,
 ) -> None:
     """Train, track, classify and report. With no INPUT, bring the project in DIR up to date."""
     from hpd_workflow.creation import prepare_project
     from hpd_workflow.launch import retraining_target
 
     prepare_project(out, inputs or [], dataset, ModelSettings(view, animals), annotations)  # type: ignore[arg-type]
-    _run_project(out, [retraining_target(out, dataset), "all"] if retrain else ["all"], cores)
+    if start:
+        _run_project(out, [retraining_target(out, dataset), "all"] if retrain else ["all"], cores, profile)
+    else:
+        print(f"Project: {out / 'config'}")
 
 
 @app.command()
@@ -93,12 +101,12 @@ def step(name: str, dataset: str, part: Annotated[str | None, typer.Argument()] 
     run_step(Path(), name, dataset, part)
 
 
-def _run_project(folder: Path, targets: list[str], cores: int | None) -> None:
+def _run_project(folder: Path, targets: list[str], cores: int | None, profile: str | None) -> None:
     from hpd_workflow.launch import run_snakemake
     from hpd_workflow.project import Project
 
     datasets = Project.read(folder).datasets.values()
-    if not all(run_snakemake(folder, target, cores) for target in targets):
+    if not all(run_snakemake(folder, target, cores, profile) for target in targets):
         raise typer.Exit(1)
     for dataset in datasets:
         print(f"Report: {dataset.report}")
@@ -107,9 +115,6 @@ def _run_project(folder: Path, targets: list[str], cores: int | None) -> None:
 def main() -> None:
     try:
         app(prog_name="hpd")
-    except InputError as error:
-        notice(f"Error: {error}")
-        sys.exit(1)
-    except OSError as error:
-        notice(f"Error: {error}. Check that the drive is connected, can be written to, and has room.")
+    except (InputError, OSError) as error:
+        notice(explanation(error))
         sys.exit(1)

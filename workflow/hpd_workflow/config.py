@@ -1,6 +1,7 @@
-"""A project's config.yaml: its datasets and their settings."""
+"""A project's config.yaml: its datasets and their settings, and its cluster."""
 
 import difflib
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -38,13 +39,41 @@ class DatasetSettings(Settings):
     simulate: SimulationSettings = field(default_factory=SimulationSettings)
 
 
-def read_config(path: Path) -> dict[str, DatasetSettings]:
+@dataclass(frozen=True)
+class ClusterSettings(Settings):
+    partition: str = setting("", "Partition of the jobs that need no GPU. The cluster's default if empty.")
+    gpu_partition: str = setting("", "Partition of the jobs that need one. The same as `partition` if empty.")
+    account: str = setting("", "Account to charge. The user's default if empty.")
+    gpu_type: str = setting("", "Kind of GPU, as in `--gpus=a100:1`. Any if empty.")
+    gpus: bool = setting(True, "Whether training asks for a GPU. `false` on a cluster that has none.")
+    cores: int = setting(4, "Cores of a job that extracts, trains, tracks or fits.", (1, 64))
+    max_minutes: int = setting(
+        240, "The most time that a job asks for. Keep it within the partitions' limit.", (1, 10**6)
+    )
+    max_memory_mb: int = setting(64_000, "The most memory that a job asks for.", (500, 10**8))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"[\w.]*", self.gpu_type, re.ASCII):
+            raise InputError(f"gpu_type is {self.gpu_type!r}, and Snakemake takes only letters, digits, _ and . there.")
+        for key in ("partition", "gpu_partition", "account"):
+            if not re.fullmatch(r"[\w.,+@-]*", getattr(self, key)):
+                raise InputError(f"{key} is {getattr(self, key)!r}, which is not a name that Slurm would give one.")
+
+
+@dataclass(frozen=True)
+class Config:
+    datasets: dict[str, DatasetSettings]
+    cluster: ClusterSettings = field(default_factory=ClusterSettings)
+
+
+def read_config(path: Path) -> Config:
     text = read_text(path)
     try:
         if len(text) > MAX_CONFIG_CHARACTERS:
             raise InputError(f"is over {MAX_CONFIG_CHARACTERS} characters, the limit. Check that it is the right file.")
         # Every value is read as text and typed by its setting, so a dataset named `no` or `007` keeps its name.
-        top = _section(YAML(typ="base").load(text), ["format_version", "datasets"], "the file")
+        top = _section(YAML(typ="base").load(text), ["format_version", "cluster", "datasets"], "the file")
         if top.get("format_version", str(FORMAT_VERSION)) != str(FORMAT_VERSION):
             raise InputError(f"its format_version is not {FORMAT_VERSION}, the one that this hpd reads. Upgrade hpd.")
         datasets = top.get("datasets")
@@ -52,7 +81,13 @@ def read_config(path: Path) -> dict[str, DatasetSettings]:
             raise InputError("names no dataset. Under `datasets:`, add an indented line such as `mice:`.")
         if len({str(name).casefold() for name in datasets}) < len(datasets):
             raise InputError("two datasets' names differ only in letter case. Rename one.")
-        return {require_id(str(name), "dataset"): _validated(body, name) for name, body in datasets.items()}
+        return Config(
+            {
+                require_id(str(name), "dataset"): _validated(body, DatasetSettings, f"datasets.{name}")
+                for name, body in datasets.items()
+            },
+            _validated(top.get("cluster"), ClusterSettings, "cluster"),
+        )
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
         place = f", line {mark.line + 1}" if mark else ""
@@ -63,19 +98,23 @@ def read_config(path: Path) -> dict[str, DatasetSettings]:
         raise InputError(f"{path}: {error}") from error
 
 
+_adapter = functools.cache(TypeAdapter)
+
+
 def nearest(word: str, valid: Iterable[str]) -> str:
     return difflib.get_close_matches(word, list(valid), n=1, cutoff=0)[0]
 
 
-def _validated(body: object, name: str) -> DatasetSettings:
+def _validated(body: object, kind: Any, where: str) -> Any:
+    values = _settings(body, kind, where)
     try:
-        return TypeAdapter(DatasetSettings).validate_python(_settings(body, DatasetSettings, f"datasets.{name}"))
+        return _adapter(kind).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
         found = repr(first["input"]) if isinstance(first["input"], str) else "not a single value"
-        raise InputError(f"datasets.{name}.{'.'.join(map(str, first['loc']))} is {found}. {first['msg']}.") from error
+        raise InputError(f"{where}.{'.'.join(map(str, first['loc']))} is {found}. {first['msg']}.") from error
     except InputError as error:
-        raise InputError(f"in dataset {name}, {error}") from error
+        raise InputError(f"in {where}, {error}") from error
 
 
 def _settings(body: object, kind: Any, where: str) -> dict[str, Any]:

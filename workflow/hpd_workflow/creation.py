@@ -11,10 +11,9 @@ from hpd_core.errors import InputError
 from hpd_core.files import read_text, require_writable, unused_name, write_text
 from hpd_core.progress import notice
 from hpd_core.settings import ModelSettings
-from hpd_core.video import find_recordings
-from hpd_core.video.inputs import files_in
+from hpd_core.video.inputs import files_in, find_recordings
 from hpd_workflow.checks import check_project
-from hpd_workflow.config import DatasetSettings, nearest, read_config
+from hpd_workflow.config import Config, DatasetSettings, nearest, read_config
 from hpd_workflow.launch import WORKFLOW
 from hpd_workflow.names import id_from, require_id
 from hpd_workflow.project import CONFIG, TABLE, Project
@@ -47,11 +46,11 @@ def prepare_project(
         if not videos and not annotations:
             return
         config, before = read_config(folder / CONFIG), read_rows(folder / TABLE)
-        dataset = _existing_dataset(folder, list(config), dataset)
+        dataset = _existing_dataset(folder, list(config.datasets), dataset)
     elif videos:
         _require_new(folder)
         dataset = require_id(dataset, "dataset") if dataset else _dataset_name(videos[0])
-        config, before = {dataset: DatasetSettings(shape=shape)}, []
+        config, before = Config({dataset: DatasetSettings(shape=shape)}), []
     else:
         raise InputError(f"{folder}: holds no project yet. Name the videos to start one with.")
 
@@ -62,7 +61,7 @@ def prepare_project(
     if rows != before:
         _write_rows(folder / TABLE, before, rows)
     if not exists:
-        write_text(folder / CONFIG, config_text(dataset, config[dataset]))
+        write_text(folder / CONFIG, config_text(dataset, config.datasets[dataset]))
 
 
 def _from_root(path: Path) -> Path:

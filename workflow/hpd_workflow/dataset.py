@@ -19,6 +19,8 @@ class Dataset:
     settings: DatasetSettings
     listed: list[Recording]
     """Its rows of the recordings table."""
+    planned: list[list[str]] | None = None
+    """The ids in each batch of the run in progress, which hold even if a video changes or goes."""
 
     @cached_property
     def recordings(self) -> list[Recording]:
@@ -39,6 +41,9 @@ class Dataset:
 
         A batch is all annotated or all not, so that a classifier waits only for the recordings that it learns from.
         """
+        if self.planned is not None:
+            by_id = {recording.id: recording for recording in self.recordings}
+            return {ids[0]: [by_id[one] for one in ids] for ids in self.planned}
         batches: list[list[Recording]] = []
         for annotated in (True, False):
             room = 0
@@ -94,6 +99,11 @@ class Dataset:
         return project_path(self.project, named) if named else self.results / "classifier"
 
     @property
+    def checkpoint(self) -> Path:
+        """No rule declares it, or Snakemake would delete it before each attempt."""
+        return self.work / "training.checkpoint"
+
+    @property
     def has_model(self) -> bool:
         return (self.model / MANIFEST).is_file()
 
@@ -108,5 +118,5 @@ class Dataset:
         return self.behavior / "predictions" / f"{recording.id}.csv"
 
     def failure(self, recording: Recording) -> Path:
-        """Says why the recording has no trajectory."""
+        """Says why the recording has no trajectory, or only part of one."""
         return self.work / "failures" / f"{recording.id}.txt"

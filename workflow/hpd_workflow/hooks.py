@@ -10,8 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from hpd_core.errors import InputError
+from hpd_core.errors import InputError, explanation
+from hpd_core.files import remove_abandoned_scratch
 from hpd_core.progress import notice
+from hpd_workflow import cluster
+from hpd_workflow.dataset import Dataset
 from hpd_workflow.project import Project
 from hpd_workflow.receipts import store_rounds, withdraw_outdated_report
 
@@ -22,12 +25,12 @@ FAILURES_SHOWN = 10
 
 @contextmanager
 def explaining() -> Iterator[None]:
-    """End Snakemake with a user's mistake as one message."""
+    """End Snakemake with a user's mistake, or a full disk, as one message."""
     try:
         with redirect_stderr(sys.stdout):
             yield
-    except InputError as error:
-        print(f"Error: {error}", flush=True)
+    except (InputError, OSError) as error:
+        print(explanation(error), flush=True)
         sys.exit(EXPLAINED)
 
 
@@ -38,16 +41,24 @@ def lock_project(folder: Path) -> FileLock:
         lock.acquire()
     except Timeout as error:
         raise InputError(f"{folder.absolute()}: is being run already. Wait for that run to end.") from error
+    except OSError as error:
+        notice(f"{folder.absolute()}: cannot be locked ({error.strerror}), so see that only one run uses it at a time.")
     return lock
 
 
-def start(project: Project, rounds: dict[str, int]) -> FileLock:
+def start(project: Project, rounds: dict[str, int], on_slurm: bool) -> FileLock:
     from hpd_workflow.checks import check_project, remarks_on
 
     with explaining():
         lock = lock_project(project.folder)
+        if on_slurm:
+            cluster.require_slurm(project.folder, Path(__file__))
         check_project(project)
+        cluster.wait_for_earlier_jobs(project.folder)
+        cluster.take_errors(project.folder)
+        remove_abandoned_scratch(project.folder / "results")
         store_rounds(project, rounds)
+        project.store_plan()
         for dataset in project.datasets.values():
             for remark in remarks_on(dataset):
                 notice(remark)
@@ -57,21 +68,30 @@ def start(project: Project, rounds: dict[str, int]) -> FileLock:
 def finish(folder: Path, failed: bool) -> None:
     """After a failed job, report what there is. Either way, the exit status says whether a recording failed."""
     with explaining():
-        datasets = Project.read(folder).datasets.values()
-        problems = [
-            f"{dataset.name}/{recording.id} was not tracked. {dataset.failure(recording).read_text(encoding='utf-8')}"
-            for dataset in datasets
-            for recording in dataset.recordings
-            if dataset.failure(recording).exists()
-        ]
+        datasets = Project.read(folder, as_planned=True).datasets.values()
+        problems = [problem for dataset in datasets for problem in _failures(dataset)]
         if len(problems) > FAILURES_SHOWN:
             problems[FAILURES_SHOWN:] = [f"... and {len(problems) - FAILURES_SHOWN} more, which the report names."]
-        if failed:
-            from hpd_workflow.steps.report import report
+        for dataset in datasets:
+            if not failed and dataset.has_model:
+                dataset.checkpoint.unlink(missing_ok=True)
+            if failed and dataset.has_model and withdraw_outdated_report(dataset):
+                from hpd_workflow.steps.report import report
 
-            for dataset in datasets:
-                if dataset.has_model and withdraw_outdated_report(dataset):
-                    report(dataset, finished=False)
-            problems.append(f"A step failed. Snakemake's log is in {folder.absolute() / '.snakemake' / 'log'}.")
+                report(dataset, finished=False)
+        if failed:
+            problems += cluster.take_errors(folder)
+            problems.append(f"A step failed. Run again to go on. The logs are in {folder.absolute() / '.snakemake'}.")
         if problems:
             raise InputError("\n".join(problems))
+
+
+def _failures(dataset: Dataset) -> Iterator[str]:
+    """A damaged recording that was tracked as far as it goes is named once here, and from then on in the report."""
+    for recording in dataset.recordings:
+        if (note := dataset.failure(recording)).exists():
+            partly = dataset.trajectory(recording).exists()
+            what = "was tracked only in part" if partly else "was not tracked"
+            yield f"{dataset.name}/{recording.id} {what}. {note.read_text(encoding='utf-8')}"
+            if partly:
+                note.unlink()

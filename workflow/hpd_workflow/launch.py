@@ -26,12 +26,15 @@ def retraining_target(project: Path, dataset: str | None) -> str:
     return f"results/{dataset}/retrain" if dataset else "retrain"
 
 
-def run_snakemake(project: Path, target: str = "all", cores: int | None = None) -> bool:
-    """Whether it succeeded. Snakemake's own log is shown only if nothing else explains a failure."""
+def run_snakemake(project: Path, target: str = "all", cores: int | None = None, profile: str | None = None) -> bool:
+    """Whether it succeeded. Snakemake's own log is shown on a cluster, or if nothing else explains a failure."""
     command = [sys.executable, "-P", "-m", "snakemake", target, "--snakefile", str(WORKFLOW / "Snakefile")]
-    command += ["--cores", str(cores or available_cores())]
+    if profile:
+        command += ["--profile", str(_profile_folder(project, profile)), "--quiet", "rules", "host"]
+    if cores or not profile:
+        command += ["--local-cores" if profile else "--cores", str(cores or available_cores())]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
-        with subprocess.Popen(command, cwd=project, stdout=sys.__stderr__, stderr=log) as process:
+        with subprocess.Popen(command, cwd=project, stdout=sys.__stderr__, stderr=None if profile else log) as process:
             try:
                 process.wait()
             except KeyboardInterrupt:
@@ -42,3 +45,11 @@ def run_snakemake(project: Path, target: str = "all", cores: int | None = None) 
             log.seek(0)
             notice("".join(log.readlines()[-LOG_LINES_SHOWN:]))
     return process.returncode == 0
+
+
+def _profile_folder(project: Path, name: str) -> Path:
+    """One in the working directory or the project comes before the one that hpd ships."""
+    for folder in (Path(name), project / name, WORKFLOW / name):
+        if (folder / "config.yaml").is_file():
+            return folder.resolve()
+    raise InputError(f"{name}: is not a Snakemake profile. Give `slurm`, or a folder that holds a config.yaml.")

@@ -1,30 +1,54 @@
 """A project: a folder with config/config.yaml and config/recordings.csv."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hpd_analysis.tables import Row
 from hpd_core.errors import InputError
-from hpd_workflow.config import DatasetSettings, read_config
+from hpd_core.files import read_text, write_text
+from hpd_workflow.config import ClusterSettings, Config, read_config
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.recordings import read_rows, recordings_by_dataset
 
 CONFIG, TABLE = Path("config/config.yaml"), Path("config/recordings.csv")
+PLAN, BATCHES = Path(".snakemake/hpd-plan"), "batches.json"
 
 
 @dataclass(frozen=True)
 class Project:
     folder: Path
     datasets: dict[str, Dataset]
+    cluster: ClusterSettings
 
     @classmethod
-    def read(cls, folder: Path) -> "Project":
-        return cls.of(folder, read_config(folder / CONFIG), read_rows(folder / TABLE))
+    def read(cls, folder: Path, as_planned: bool = False) -> "Project":
+        """A run's jobs read the project `as_planned`: as it was when the run began, whatever has been edited since."""
+        source = folder / PLAN if as_planned else folder
+        project = cls.of(folder, read_config(source / CONFIG), read_rows(source / TABLE))
+        if not as_planned:
+            return project
+        batches = json.loads(read_text(source / BATCHES))
+        return replace(
+            project, datasets={name: replace(one, planned=batches[name]) for name, one in project.datasets.items()}
+        )
+
+    def store_plan(self) -> None:
+        for name in (CONFIG, TABLE):
+            write_text(self.folder / PLAN / name, read_text(self.folder / name))
+        plan = self.folder / PLAN
+        if self != Project.of(self.folder, read_config(plan / CONFIG), read_rows(plan / TABLE)):
+            raise InputError(f"{self.folder.absolute()}: the project was edited as the run began. Run it again.")
+        batches = {
+            name: [[recording.id for recording in batch] for batch in dataset.batches.values()]
+            for name, dataset in self.datasets.items()
+        }
+        write_text(self.folder / PLAN / BATCHES, json.dumps(batches))
 
     @classmethod
-    def of(cls, folder: Path, config: dict[str, DatasetSettings], rows: list[Row]) -> "Project":
-        listed = recordings_by_dataset(rows, config, folder)
-        for name, settings in config.items():
+    def of(cls, folder: Path, config: Config, rows: list[Row]) -> "Project":
+        listed = recordings_by_dataset(rows, config.datasets, folder)
+        for name, settings in config.datasets.items():
             if not listed[name] and not settings.simulate.recordings:
                 raise InputError(
                     f"{folder / TABLE}: has no recording of dataset {name}. Add one, or remove the dataset."
@@ -37,7 +61,8 @@ class Project:
                 raise InputError(
                     f"{folder / CONFIG}: {name} names a classifier and has annotations. Keep one of the two."
                 )
-        return cls(folder, {name: Dataset(folder, name, settings, listed[name]) for name, settings in config.items()})
+        datasets = {name: Dataset(folder, name, settings, listed[name]) for name, settings in config.datasets.items()}
+        return cls(folder, datasets, config.cluster)
 
     def trainer_of(self, dataset: Dataset) -> Dataset | None:
         """The dataset that trains this one's model; None if the model comes from outside the project."""

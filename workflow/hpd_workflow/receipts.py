@@ -5,7 +5,6 @@ one new or bad recording would cost all the others. A receipt lies beside Snakem
 was copied without those is looked at afresh.
 """
 
-import itertools
 import json
 from pathlib import Path
 from typing import Literal
@@ -16,7 +15,7 @@ from hpd_core.stamps import digest_of
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.project import Project
 
-Stage = Literal["tracked", "predicted"]
+Stage = Literal["tracked", "predicted", "published"]
 BATCH_RECEIPT = ".snakemake/hpd/{dataset}/batches/{batch}"
 ROUNDS = ".snakemake/hpd-rounds.json"
 REPORT_RECEIPT = ".snakemake/hpd/{dataset}/reported"
@@ -39,7 +38,7 @@ def current_rounds(project: Project) -> dict[str, int]:
     stored = project.folder / ROUNDS
     rounds = json.loads(stored.read_text()) if stored.exists() else {}
     for dataset in project.datasets.values():
-        for batch, stage in itertools.product(dataset.batches, _stages(dataset)):
+        for batch, stage in _jobs(dataset):
             if (path := receipt(dataset, batch, stage)).exists() and not _holds(dataset, batch, stage):
                 rounds[str(path)] = rounds.get(str(path), 0) + 1
     return rounds
@@ -50,7 +49,7 @@ def store_rounds(project: Project, rounds: dict[str, int]) -> None:
 
 
 def report_inputs(dataset: Dataset) -> list[Path]:
-    return [receipt(dataset, batch, stage) for stage in _stages(dataset) for batch in dataset.batches] + dataset.tables
+    return [receipt(dataset, batch, stage) for batch, stage in _jobs(dataset)] + dataset.tables
 
 
 def withdraw_outdated_report(dataset: Dataset) -> bool:
@@ -64,8 +63,13 @@ def withdraw_outdated_report(dataset: Dataset) -> bool:
     return True
 
 
-def _stages(dataset: Dataset) -> list[Stage]:
-    return ["tracked", "predicted"] if dataset.classified else ["tracked"]
+def classifying_stage(dataset: Dataset, batch: str) -> Stage:
+    return "published" if dataset.batches[batch][0].annotations else "predicted"
+
+
+def _jobs(dataset: Dataset) -> list[tuple[str, Stage]]:
+    tracking: list[tuple[str, Stage]] = [(batch, "tracked") for batch in dataset.batches]
+    return tracking + [(batch, classifying_stage(dataset, batch)) for batch in dataset.batches if dataset.classified]
 
 
 def _holds(dataset: Dataset, batch: str, stage: Stage) -> bool:

@@ -5,41 +5,54 @@ from collections.abc import Iterator
 from dataclasses import Field, fields, is_dataclass
 from typing import Any
 
-from hpd_workflow.config import FORMAT_VERSION, DatasetSettings
+from hpd_workflow.config import FORMAT_VERSION, ClusterSettings, DatasetSettings
 
-PAGE_HEAD = """\
+PAGE = """\
 # Settings
 
-These go under a dataset's name in `config/config.yaml`; `training.steps` means `steps:` indented under `training:`.
-`shape` and `training` apply when a model is trained, and do not change a model that exists.
-`python -m hpd_workflow.reference` prints this page.
+The keys of `config/config.yaml`. `python -m hpd_workflow.reference` prints this page.
 
-| Setting | Default | Range | Meaning |
-|---|---|---|---|
-"""
+## A dataset
+
+These go under the dataset's name; `training.steps` means `steps:` indented under `training:`. `shape` and `training`
+apply when a model is trained, and do not change a model that exists.
+
+{dataset}
+## The cluster
+
+These go under `cluster:`, beside `datasets:`, and matter only [on Slurm](cluster.md). Changing them runs nothing again.
+
+{cluster}"""
 
 
 def config_text(name: str, settings: DatasetSettings) -> str:
     """A config of one dataset. Settings at their defaults are written as comments."""
-    lines = [f"format_version: {FORMAT_VERSION}", "datasets:", f"  {_value(name)}:"]
+    lines = [f"format_version: {FORMAT_VERSION}", "cluster:  # for --profile slurm", *_yaml_lines(ClusterSettings(), 2)]
+    return "\n".join([*lines, "datasets:", f"  {_value(name)}:", *_yaml_lines(settings, 4), ""])
+
+
+def reference_page() -> str:
+    return PAGE.format(dataset=_table(DatasetSettings()), cluster=_table(ClusterSettings()))
+
+
+def _yaml_lines(settings: object, indent: int) -> Iterator[str]:
     section = ""
     for group, spec, value in _each_setting(settings):
         if group == "simulate":
             continue
         if group != section:
-            lines.append(f"    {(section := group)}:")
+            yield f"{' ' * indent}{(section := group)}:"
         entry = f"{'# ' if value == spec.default else ''}{spec.name}: {_value(value)}"
-        lines.append(f"{' ' * (6 if group else 4)}{entry:<26}  # {spec.metadata['meaning']}")
-    return "\n".join(lines) + "\n"
+        yield f"{' ' * (indent + 2 * bool(group))}{entry:<26}  # {spec.metadata['meaning']}"
 
 
-def reference_page() -> str:
-    rows = []
-    for group, spec, value in _each_setting(DatasetSettings()):
+def _table(settings: object) -> str:
+    rows = ["| Setting | Default | Range | Meaning |\n|---|---|---|---|\n"]
+    for group, spec, value in _each_setting(settings):
         limits = " to ".join(dict.fromkeys(map(str, spec.metadata["limits"] or ())))
-        key = f"{group}.{spec.name}" if group else spec.name
-        rows.append(f"| `{key}` | {f'`{value}`' if value != '' else ''} | {limits} | {spec.metadata['meaning']} |\n")
-    return PAGE_HEAD + "".join(rows)
+        key, default = f"{group}.{spec.name}".lstrip("."), _value(value).strip('"')
+        rows.append(f"| `{key}` | {default and f'`{default}`'} | {limits} | {spec.metadata['meaning']} |\n")
+    return "".join(rows)
 
 
 def _each_setting(settings: Any, group: str = "") -> Iterator[tuple[str, Field, object]]:

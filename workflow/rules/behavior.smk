@@ -10,10 +10,12 @@ def fitting_key(dataset):
     return digest_of(dataset.settings.behavior, sources)
 
 
+def is_annotated(wildcards):
+    return wildcards.batch in datasets[wildcards.dataset].annotated_batches
+
+
 def prediction_inputs(wildcards):
     dataset = datasets[wildcards.dataset]
-    if wildcards.batch in dataset.annotated_batches:
-        return [str(dataset.work / "held_out")]
     fitter = project.fitter_of(dataset)
     return [str(dataset.work / "features" / wildcards.batch), *([str(fitter.classifier)] if fitter else [])]
 
@@ -23,6 +25,10 @@ rule compute_features:
         BATCH_RECEIPT + ".tracked",
     output:
         temp(directory("results/{dataset}/work/features/{batch}")),
+    group:
+        lambda wildcards: None if is_annotated(wildcards) else "classify"
+    resources:
+        **needs("classify"),
     shell:
         "exec {STEP:q} features {wildcards.dataset:q} {wildcards.batch:q} 2>&1"
 
@@ -38,7 +44,9 @@ rule fit_classifier:
         key=of_dataset(fitting_key),
     wildcard_constraints:
         dataset=one_of(dataset for dataset in datasets.values() if dataset.annotated),
-    threads: 4
+    threads: cores(4)
+    resources:
+        **needs("fit"),
     shell:
         "exec {STEP:q} fit {wildcards.dataset:q} 2>&1"
 
@@ -52,18 +60,35 @@ rule predict:
     params:
         round=round_of("predicted"),
         classifier=of_dataset(lambda dataset: "" if project.fitter_of(dataset) else stamp_of(dataset.classifier).digest),
-    threads: 2
+    group:
+        "classify"
+    resources:
+        **needs("classify"),
     shell:
         "exec {STEP:q} predict {wildcards.dataset:q} {wildcards.batch:q} 2>&1"
 
 
+# The same for an annotated batch, from the classifiers that did not train on it.
+rule publish_held_out:
+    input:
+        "results/{dataset}/work/held_out",
+    output:
+        BATCH_RECEIPT + ".published",
+    params:
+        round=round_of("published"),
+    localrule: True
+    shell:
+        "exec {STEP:q} publish_held_out {wildcards.dataset:q} {wildcards.batch:q} 2>&1"
+
+
 rule summarise:
     input:
-        of_dataset(lambda dataset: [str(receipt(dataset, batch, "predicted")) for batch in dataset.batches]),
+        of_dataset(lambda dataset: [str(receipt(dataset, batch, classifying_stage(dataset, batch))) for batch in dataset.batches]),
     output:
         bouts="results/{dataset}/behavior/bouts.csv",
         summary="results/{dataset}/behavior/summary.csv",
     params:
         key=of_dataset(lambda dataset: digest_of([(one.id, one.details) for one in dataset.recordings])),
+    localrule: True
     shell:
         "exec {STEP:q} summarise {wildcards.dataset:q} 2>&1"

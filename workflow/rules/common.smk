@@ -8,18 +8,19 @@ from hpd_core.stamps import digest_of, stamp_of
 from hpd_workflow import hooks
 from hpd_workflow.names import ID_PATTERN
 from hpd_workflow.project import Project
-from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, current_rounds, receipt, report_inputs
+from hpd_workflow.resources import NEEDS, Need, request
+from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, classifying_stage, current_rounds, receipt, report_inputs
 
 with hooks.explaining():
     if config:
         raise InputError("hpd takes no --config or --configfile. Put the setting in config/config.yaml.")
-    project = Project.read(Path())
+    project = Project.read(Path(), as_planned=not workflow.is_main_process)
 datasets = project.datasets
 
 # -P: a lab's own Python files in the project's folder are not imported.
 STEP = [sys.executable, "-P", "-m", "hpd_workflow", "step"]
 
-rounds = current_rounds(project)
+rounds = current_rounds(project) if workflow.is_main_process else {}
 
 
 wildcard_constraints:
@@ -30,7 +31,7 @@ wildcard_constraints:
 
 onstart:
     global lock
-    lock = hooks.start(project, rounds)
+    lock = hooks.start(project, rounds, on_slurm=workflow.executor_plugin.name == "slurm")
 
 
 onsuccess:
@@ -61,6 +62,25 @@ def of_batch(function):
 
 def round_of(stage):
     return lambda wildcards: rounds.get(str(receipt(datasets[wildcards.dataset], wildcards.batch, stage)), 0)
+
+
+def cores(most):
+    """On a cluster, what the project grants a job; on one machine, up to `most` of Snakemake's cores."""
+    return lambda wildcards: most if workflow.local_exec and workflow.is_main_process else project.cluster.cores
+
+
+def needs(step):
+    """A rule's resources. Snakemake evaluates them again when the job is ready, and on each retry."""
+
+    def resource(name):
+        def value(wildcards, attempt):
+            dataset = datasets[wildcards.dataset]
+            need = NEEDS[step](dataset, dataset.batches.get(wildcards.get("batch"), []))
+            return request(need, project.cluster, attempt)[name]
+
+        return value
+
+    return {name: resource(name) for name in request(Need(0, 0), project.cluster, 1)}
 
 
 def one_of(chosen):

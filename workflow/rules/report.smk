@@ -7,5 +7,7 @@ rule report:
     params:
         key=of_dataset(lambda dataset: digest_of(dataset.settings, dataset.recordings)),
     threads: 2
+    resources:
+        **needs("report"),
     shell:
         "exec {STEP:q} report {wildcards.dataset:q} 2>&1"

@@ -12,6 +12,8 @@ rule track:
         BATCH_RECEIPT + ".tracked",
     params:
         round=round_of("tracked"),
-    threads: 8
+    threads: cores(8)
+    resources:
+        **needs("track"),
     shell:
         "exec {STEP:q} track {wildcards.dataset:q} {wildcards.batch:q} 2>&1"

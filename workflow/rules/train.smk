@@ -13,20 +13,25 @@ rule extract_frames:
         temp(directory("results/{dataset}/work/frames/{batch}")),
     params:
         key=of_batch(extraction_key),
-    threads: 4
+    threads: cores(4)
+    resources:
+        **needs("extract"),
     shell:
         "exec {STEP:q} extract {wildcards.dataset:q} {wildcards.batch:q} 2>&1"
 
 
 # A finished model is a source file: no rule makes it, so nothing that changes later replaces it.
+# Inside a job the rule always applies, as an earlier attempt may have ended just after it was given up on.
 rule train:
     input:
         of_dataset(lambda dataset: [str(dataset.work / "frames" / batch) for batch in dataset.batches]),
     output:
         "results/{dataset}/model/" + MANIFEST,
     wildcard_constraints:
-        dataset=one_of(dataset for dataset in trained_here if not dataset.has_model),
-    threads: 8
+        dataset=one_of(dataset for dataset in trained_here if not (dataset.has_model and workflow.is_main_process)),
+    threads: cores(8)
+    resources:
+        **needs("train"),
     shell:
         "exec {STEP:q} train {wildcards.dataset:q} 2>&1"
 

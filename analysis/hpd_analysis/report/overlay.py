@@ -11,8 +11,8 @@ import numpy as np
 
 from hpd_analysis.report.style import data_uri, part_colours
 from hpd_core.trajectory import Trajectory
-from hpd_core.video import open_footage
 from hpd_core.video.footage import spread_indices
+from hpd_core.video.inputs import open_footage
 from hpd_core.video.writing import write_video
 
 CLOSE_UPS, CLOSE_UP_SIZE, CLOSE_UP_SPAN = 8, 256, 1.8

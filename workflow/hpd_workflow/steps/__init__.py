@@ -4,19 +4,24 @@ from importlib import import_module
 from pathlib import Path
 
 from hpd_core.errors import InputError
+from hpd_core.stamps import digest_of
+from hpd_workflow.cluster import leave_error
 from hpd_workflow.project import Project
 
 MODULE_OF = {
     **dict.fromkeys(["simulate", "extract", "train", "track"], "keypoints"),
-    **dict.fromkeys(["features", "fit", "predict", "summarise"], "behavior"),
+    **dict.fromkeys(["features", "fit", "predict", "publish_held_out", "summarise"], "behavior"),
     "report": "report",
 }
 
 
 def run_step(folder: Path, name: str, dataset: str, part: str | None) -> None:
     """`part` is the job's batch or recording, for the steps that have one."""
-    chosen = Project.read(folder).datasets.get(dataset)
-    if not chosen or (part and name != "simulate" and part not in chosen.batches):
-        raise InputError(f"{folder.absolute()}: the project was changed while it ran. Run it again.")
+    chosen, job = Project.read(folder, as_planned=True).datasets[dataset], digest_of(name, dataset, part)
+    leave_error(folder, job, None)
     step = getattr(import_module(f"{__name__}.{MODULE_OF[name]}"), name)
-    step(*([chosen, part] if part else [chosen]))
+    try:
+        step(*([chosen, part] if part else [chosen]))
+    except (InputError, OSError) as error:
+        leave_error(folder, job, str(error))
+        raise

@@ -1,8 +1,10 @@
 """From trajectories to behaviour."""
 
+import shutil
 from collections.abc import Iterator
 
 from hpd_analysis.annotations import read_annotations
+from hpd_analysis.classifier import Classifier
 from hpd_analysis.classifier_manifest import Score
 from hpd_analysis.features import Features, compute_features
 from hpd_analysis.predictions import Predictions, Total
@@ -47,22 +49,22 @@ def fit(dataset: Dataset) -> None:
 
 
 def predict(dataset: Dataset, batch: str) -> None:
-    recordings = dataset.batches[batch]
-    for recording in recordings:
-        dataset.predictions(recording).unlink(missing_ok=True)
-    if batch in dataset.annotated_batches:
-        for recording in recordings:
-            if (held_out := dataset.work / "held_out" / f"{recording.id}.csv").exists():
-                with atomic_output(dataset.predictions(recording)) as scratch:
-                    scratch.write_bytes(held_out.read_bytes())
-    else:
-        from hpd_analysis.classifier import Classifier
-
-        classifier = Classifier.load(dataset.classifier)
-        for recording, values in _stored_features(dataset, batch):
-            predictions = Predictions(values.time, classifier.behaviors, classifier.probabilities(values))
-            predictions.save(dataset.predictions(recording))
+    classifier = Classifier.load(dataset.classifier)
+    _withdraw_predictions(dataset, batch)
+    for recording, values in _stored_features(dataset, batch):
+        predictions = Predictions(values.time, classifier.behaviors, classifier.probabilities(values))
+        predictions.save(dataset.predictions(recording))
     write_receipt(dataset, batch, "predicted")
+
+
+def publish_held_out(dataset: Dataset, batch: str) -> None:
+    """`predict` for a batch of annotated recordings."""
+    _withdraw_predictions(dataset, batch)
+    for recording in dataset.batches[batch]:
+        if (held_out := dataset.work / "held_out" / f"{recording.id}.csv").exists():
+            with atomic_output(dataset.predictions(recording)) as scratch:
+                shutil.copyfile(held_out, scratch)
+    write_receipt(dataset, batch, "published")
 
 
 def summarise(dataset: Dataset) -> None:
@@ -81,3 +83,8 @@ def _stored_features(dataset: Dataset, batch: str) -> Iterator[tuple[Recording, 
     for recording in dataset.batches[batch]:
         if (path := dataset.work / "features" / batch / f"{recording.id}.npz").exists():
             yield recording, Features.load(path)
+
+
+def _withdraw_predictions(dataset: Dataset, batch: str) -> None:
+    for recording in dataset.batches[batch]:
+        dataset.predictions(recording).unlink(missing_ok=True)

@@ -1,5 +1,7 @@
 """From recordings to trajectories."""
 
+import traceback
+
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, write_text
 from hpd_core.progress import notice
@@ -7,11 +9,14 @@ from hpd_workflow.dataset import Dataset
 from hpd_workflow.receipts import write_receipt
 from hpd_workflow.recordings import Recording
 
+TOLERATED_LOSS = 0.01
+"""A recording that loses more of its frames to damage makes the run end in failure."""
 UNFINISHED = "The job ended while it was tracking this recording. It may have run out of memory or time."
 
 
 def simulate(dataset: Dataset, name: str) -> None:
-    from hpd_core.simulation import Rig, simulate_motion, write_recording
+    from hpd_core.simulation import Rig, simulate_motion
+    from hpd_core.simulation.recording import write_recording
 
     seed, recording = next((number, one) for number, one in enumerate(dataset.recordings) if one.id == name)
     notice(f"Simulating {recording.video.name}")
@@ -20,7 +25,7 @@ def simulate(dataset: Dataset, name: str) -> None:
 
 def extract(dataset: Dataset, batch: str) -> None:
     from hpd_core.training.extraction import extract_frames, frames_per_recording
-    from hpd_core.video import open_footage
+    from hpd_core.video.inputs import open_footage
 
     counts = frames_per_recording(dataset.settings.training.frames, len(dataset.recordings))
     count_of = {recording.id: count for recording, count in zip(dataset.recordings, counts, strict=True)}
@@ -29,8 +34,8 @@ def extract(dataset: Dataset, batch: str) -> None:
         for recording in (one for one in dataset.batches[batch] if count_of[one.id]):
             try:
                 frames = extract_frames(open_footage(recording.video), dataset.settings.shape, count_of[recording.id])
-            except InputError as error:
-                notice(f"Left out of training: {error}")
+            except Exception as error:
+                notice(f"Left out of training: {_blame_recording(recording, error)}")
             else:
                 frames.save(folder / f"{recording.id}.npz")
 
@@ -45,7 +50,9 @@ def train(dataset: Dataset) -> None:
         raise InputError(f"No recording of {dataset.name} could be read to its end, so there is nothing to train on.")
     frame_sets = [FrameSet.load(files[one.id]) for one in dataset.recordings if one.id in files]
     settings = dataset.settings
-    train_model(frame_sets, dataset.model, settings.shape, settings.training, choose_device(settings.device))
+    train_model(
+        frame_sets, dataset.model, settings.shape, settings.training, choose_device(settings.device), dataset.checkpoint
+    )
 
 
 def track(dataset: Dataset, batch: str) -> None:
@@ -53,9 +60,9 @@ def track(dataset: Dataset, batch: str) -> None:
     if pending := [one for one in dataset.batches[batch] if not is_tracked(dataset, one)]:
         from hpd_core.devices import choose_device
         from hpd_core.model.model import Model
-        from hpd_core.tracking.stream import track_recording
+        from hpd_core.tracking.recording import track_recording
         from hpd_core.trajectory_file import require_place_for_trajectory
-        from hpd_core.video import open_footage
+        from hpd_core.video.inputs import open_footage
 
         model = Model.load(dataset.model, choose_device(dataset.settings.device))
         # One that ended an earlier job goes last, in case it does so again.
@@ -65,12 +72,29 @@ def track(dataset: Dataset, batch: str) -> None:
             try:
                 require_place_for_trajectory(out)
                 out.unlink(missing_ok=True)
-                track_recording(model, open_footage(recording.video), out)
-            except InputError as error:
-                write_text(failure, str(error))
+                outcome = track_recording(model, open_footage(recording.video), out)
+            except Exception as error:
+                write_text(failure, _blame_recording(recording, error))
             else:
-                failure.unlink()
+                if outcome.lost_share > TOLERATED_LOSS:
+                    write_text(failure, outcome.problem)
+                else:
+                    failure.unlink(missing_ok=True)
+    for recording in (one for one in dataset.batches[batch] if one not in pending):
+        if (note := dataset.failure(recording)).exists() and note.read_text(encoding="utf-8") == UNFINISHED:
+            note.unlink()  # killed between writing the trajectory and taking the note back
     write_receipt(dataset, batch, "tracked")
+
+
+def _blame_recording(recording: Recording, error: Exception) -> str:
+    """What went wrong with it. What is wrong with the machine is raised again, so that the job is retried."""
+    if isinstance(error, InputError):
+        return str(error)
+    of_the_recording = isinstance(error, OSError) and str(error.filename).startswith(str(recording.video))
+    if isinstance(error, MemoryError | OSError | RuntimeError) and not of_the_recording:
+        raise error
+    traceback.print_exception(error)
+    return f"{recording.video}: {type(error).__name__}: {error}"
 
 
 def is_tracked(dataset: Dataset, recording: Recording) -> bool:

@@ -1,0 +1,100 @@
+"""Tracking a whole recording into a trajectory file, going on from where an earlier attempt was killed."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from hpd_core.devices import full_precision, torch_threads
+from hpd_core.errors import InputError
+from hpd_core.localisation.scene import Scene, survey
+from hpd_core.model.model import Model
+from hpd_core.progress import notice, progress
+from hpd_core.stamps import digest_of, stamp_of
+from hpd_core.tracking.spool import Spool
+from hpd_core.tracking.stream import estimate_all
+from hpd_core.trajectory import Poses
+from hpd_core.trajectory_file import is_trajectory_of, write_trajectory
+from hpd_core.version import __version__
+from hpd_core.video.footage import Footage
+
+FRAMES_PER_PIECE = 1536
+"""At most this many are tracked again after a kill."""
+
+
+class Outcome(NamedTuple):
+    problem: str
+    """What the user should know about the trajectory; usually nothing."""
+    lost_share: float
+    """Of the recording, to damage."""
+
+
+def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
+    stamp, fingerprint = stamp_of(footage.path), model.manifest.fingerprint
+    scene, problem = _scene_for(model, footage)
+    spool = Spool(out, digest_of(__version__, stamp, fingerprint))
+    label = f"Tracking {footage.path.name}"
+    if spool.rows:
+        notice(f"{label}: resuming after frame {spool.rows}")
+    try:
+        with torch_threads(1), full_precision(), progress(label, footage.expected_frames, spool.rows) as advance:
+            batches = estimate_all(model, scene, footage.frames_after(spool.rows, spool.last_time))
+            for poses, unreadable in _in_pieces(batches):
+                spool.add(poses, unreadable)
+                advance(len(poses.time))
+        if stamp_of(footage.path) != stamp:
+            raise InputError(f"{footage.path}: changed while it was tracked. Run again once it is whole.")
+        outcome = _outcome(problem, footage, spool)
+        provenance = {
+            "hpd_version": __version__,
+            "source": str(footage.path.absolute()),
+            "source_stamp": stamp.digest,
+            "size": footage.size,
+            "body": asdict(scene.body) if scene else None,
+            "problem": outcome.problem,
+        }
+        write_trajectory(out, spool.pieces(), model.skeleton, provenance)
+    except FileNotFoundError:
+        # Another job on the same recording has finished, and taken the spool away.
+        if not is_trajectory_of(out, stamp, fingerprint):
+            raise
+        outcome = _outcome(problem, footage, spool)
+    spool.discard()
+    if outcome.problem:
+        notice(f"{footage.path}: {outcome.problem}")
+    return outcome
+
+
+def _in_pieces(batches: Iterator[tuple[Poses, int]]) -> Iterator[tuple[Poses, int]]:
+    """Join whole batches, so that a run that resumes forms the same batches as one that does not."""
+    for first in batches:
+        piece = [first, *islice(batches, max(0, FRAMES_PER_PIECE // len(first[0].time) - 1))]
+        yield Poses.join(poses for poses, _ in piece), sum(unreadable for _, unreadable in piece)
+
+
+def _outcome(problem: str, footage: Footage, spool: Spool) -> Outcome:
+    problems, lost = [problem], spool.unreadable / spool.rows
+    if spool.unreadable:
+        problems.append(f"{spool.unreadable} of its {spool.rows} frames are damaged, and are marked as not found.")
+    if missing := footage.missing_seconds:
+        stated = footage.duration + missing
+        lost += missing / stated
+        problems.append(
+            f"The file holds {footage.duration:.2f} s of pictures, but its header says {stated:.2f} s. "
+            "It was cut short, or frames were lost on the way, in which case later times may be early."
+        )
+    return Outcome(" ".join(problems).strip(), lost)
+
+
+def _scene_for(model: Model, footage: Footage) -> tuple[Scene | None, str]:
+    """The recording's scene if it holds the model's kind of animal, and otherwise why not."""
+    scene = survey(footage)
+    if scene is None:
+        return None, "No moving animal was seen, so every frame is marked as not found."
+    if not scene.body.resembles(model.manifest.body):
+        return None, (
+            f"What moves here is {scene.body}, but the model's animal is {model.manifest.body}, so every frame is "
+            "marked as not found. If it is the animal, train a model on this set-up."
+        )
+    return scene, ""

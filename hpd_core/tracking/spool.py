@@ -1,0 +1,55 @@
+"""Poses kept on disk as they are found, so that tracking that is killed goes on where it was."""
+
+import shutil
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from hpd_core.files import atomic_output
+from hpd_core.trajectory import Poses
+
+
+class Spool:
+    """Consecutive pieces of the trajectory `out`, in a hidden folder beside it.
+
+    `key` stands for the recording and the model. A piece is named by it and by its rows, so two jobs that track the
+    same recording at once write the same files, and pieces from anything else are never read.
+    """
+
+    def __init__(self, out: Path, key: str) -> None:
+        self._folder, self._key = out.with_name(f".{out.name}.resume"), key
+        self._files: list[Path] = []
+        self.rows = self.unreadable = 0
+        """Frames so far, and how many of them could not be decoded."""
+        self.last_time = np.nan
+        while (file := next(self._folder.glob(f"{key}-{self.rows}-*.npz"), None)) is not None:
+            try:
+                self._count(file, *_load(file))
+            except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+                break
+
+    def add(self, poses: Poses, unreadable: int) -> None:
+        file = self._folder / f"{self._key}-{self.rows}-{self.rows + len(poses.time)}.npz"
+        with atomic_output(file) as scratch:
+            np.savez(scratch, unreadable, *poses)
+        self._count(file, poses, unreadable)
+
+    def pieces(self) -> Iterator[Poses]:
+        return (_load(file)[0] for file in self._files)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _count(self, file: Path, poses: Poses, unreadable: int) -> None:
+        self._files.append(file)
+        self.rows += len(poses.time)
+        self.unreadable += unreadable
+        self.last_time = poses.time[-1]
+
+
+def _load(file: Path) -> tuple[Poses, int]:
+    with np.load(file) as stored:
+        unreadable, *arrays = stored.values()
+    return Poses(*arrays), int(unreadable)

@@ -1,0 +1,89 @@
+"""What each job asks Slurm for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hpd_workflow.config import ClusterSettings
+from hpd_workflow.dataset import Dataset
+from hpd_workflow.recordings import Recording
+
+MEMORY_GROWTH, TIME_GROWTH = 1.5, 2.0
+"""With each retry."""
+
+
+@dataclass(frozen=True)
+class Need:
+    megabytes: float
+    minutes: float
+    gpu: bool = False
+
+
+def request(need: Need, cluster: ClusterSettings, attempt: int) -> dict[str, object]:
+    """Snakemake's resources. None leaves one to the cluster's default."""
+    gpu = need.gpu and cluster.gpus
+    return {
+        "mem_mb": min(cluster.max_memory_mb, math.ceil(need.megabytes * MEMORY_GROWTH ** (attempt - 1))),
+        "runtime": min(cluster.max_minutes, math.ceil(need.minutes * TIME_GROWTH ** (attempt - 1))),
+        "gpu": int(gpu),
+        "gpu_model": (gpu and cluster.gpu_type) or None,
+        "slurm_partition": (gpu and cluster.gpu_partition) or cluster.partition or None,
+        "slurm_account": cluster.account or None,
+    }
+
+
+def _video_mb(recordings: list[Recording]) -> float:
+    return sum(recording.stamp.size for recording in recordings) / 10**6
+
+
+def _trajectory_mb(dataset: Dataset, recordings: list[Recording]) -> list[float]:
+    """Unlike a video's, a trajectory's size says how many frames there are: about 1,300 to the megabyte."""
+    paths = map(dataset.trajectory, recordings)
+    return [path.stat().st_size / 10**6 for path in paths if path.exists()] or [0]
+
+
+def _crops_mb(dataset: Dataset) -> float:
+    return dataset.settings.training.frames * dataset.settings.shape.crop_size**2 * 4.5 / 10**6
+
+
+def _extracting(dataset: Dataset, batch: list[Recording]) -> Need:
+    return Need(2000 + 5 * _crops_mb(dataset), 10 + 0.05 * len(batch) + 0.02 * _video_mb(batch))
+
+
+def _training(dataset: Dataset, _: list[Recording]) -> Need:
+    training, shape = dataset.settings.training, dataset.settings.shape
+    step_mb = (training.batch_size or 8) * shape.bytes_per_frame / 10**6
+    return Need(4000 + 12 * _crops_mb(dataset) + step_mb, 10 + training.steps * step_mb / 30_000, gpu=True)
+
+
+def _tracking(dataset: Dataset, batch: list[Recording]) -> Need:
+    """Decoding sets the pace, so a GPU is asked for only where the dataset insists on one."""
+    gpu = dataset.settings.device.startswith("cuda")
+    megabytes = 3000 + 2000 * gpu + 100 * dataset.settings.shape.bytes_per_frame / 10**6
+    return Need(megabytes, 10 + 0.05 * len(batch) + 0.04 * _video_mb(batch), gpu)
+
+
+def _classifying(dataset: Dataset, batch: list[Recording]) -> Need:
+    sizes = _trajectory_mb(dataset, batch)
+    return Need(1000 + 12 * max(sizes), 5 + 0.005 * sum(sizes))
+
+
+def _fitting(dataset: Dataset, _: list[Recording]) -> Need:
+    sizes = _trajectory_mb(dataset, dataset.annotated)
+    return Need(2000 + 3 * sum(sizes) + 6 * max(sizes), 15 + 0.02 * sum(sizes))
+
+
+def _reporting(dataset: Dataset, _: list[Recording]) -> Need:
+    sizes = _trajectory_mb(dataset, dataset.recordings)
+    return Need(2000 + 4 * max(sizes), 10 + 2 * dataset.settings.report.filmed_recordings + 0.002 * sum(sizes))
+
+
+NEEDS: dict[str, Callable[[Dataset, list[Recording]], Need]] = {
+    "extract": _extracting,
+    "train": _training,
+    "track": _tracking,
+    "classify": _classifying,
+    "fit": _fitting,
+    "report": _reporting,
+}
+"""From the dataset and the job's batch, if it has one."""
