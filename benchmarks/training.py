@@ -46,8 +46,9 @@ def main():
         error = abs(position[:, model.skeleton.names.index("part1a")] - rig.to_pixels(motion.landmarks[:, 0])).mean()
         training = model.manifest.training
         print(
-            f"{device}: trained in {training['seconds']} s with batches of {training['batch_size']}; {rate:.0f} frames/s; "
-            f"head tip {error:.2f} px from the snout; at most {abs(position - reference).max():.4f} px from a CPU's answer"
+            f"{device}: trained in {training['seconds']} s with batches of {training['batch_size']}; "
+            f"{rate:.0f} frames/s; head tip {error:.2f} px from the snout; "
+            f"at most {abs(position - reference).max():.4f} px from a CPU's answer"
         )
 
 

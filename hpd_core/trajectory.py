@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+PAUSE_S, PAUSE_FRAMES = 1.0, 5
+
 
 class Poses(NamedTuple):
     """Consecutive frames. Where the animal was not found, likelihood is 0 and the other part values are NaN."""
@@ -66,7 +68,14 @@ class Trajectory:
     provenance: dict[str, Any]
 
 
-def frame_durations(time: np.ndarray) -> np.ndarray:
-    """Seconds for which each frame is shown. The last one lasts as long as is usual."""
+def pauses(time: np.ndarray) -> np.ndarray:
+    """(frames,) bool: whether the recording stops after the frame, for longer than a few dropped frames explain."""
     steps = np.diff(time)
-    return np.append(steps, np.median(steps) if len(steps) else 0.0)
+    return np.append(steps > max(PAUSE_S, PAUSE_FRAMES * np.median(steps)), False) if len(steps) else np.zeros(1, bool)
+
+
+def frame_durations(time: np.ndarray) -> np.ndarray:
+    """Seconds that each frame stands for. The last one, and one before a pause, last as long as is usual."""
+    steps = np.diff(time)
+    usual = np.median(steps) if len(steps) else 0.0
+    return np.where(pauses(time), usual, np.append(steps, usual))

@@ -29,24 +29,25 @@ EXTRAS = ("time", "covariance", "appearance")
 ROWS_PER_READ = 4096
 
 # Many network drives cannot lock, and PyTables has no other switch for it. No file is seen before it is whole.
-os.environ["HDF5_USE_FILE_LOCKING"] = "FALSE"
+os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
 
 def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, provenance: dict[str, Any]) -> None:
     """Write each piece as it arrives, so that memory does not grow with the recording."""
     with atomic_output(path) as scratch:
         try:
-            sums = _write_rows(scratch, pieces, skeleton)
-            with h5py.File(scratch, "r+", locking=False) as plain:
-                # On a full disk, PyTables can fail to write and say nothing.
-                if sums != _stored_sums(plain):
-                    raise RuntimeError("it does not read back as it was written")
-                group = plain["hpd"]
+            with h5py.File(scratch, "w", locking=False) as plain:
+                group = plain.create_group("hpd")
                 group["names"], group["parents"] = skeleton.names, skeleton.parents
                 group["rest_pose"] = np.c_[skeleton.rest_pose.real, skeleton.rest_pose.imag]
                 group.attrs.update(
                     format_version=FORMAT_VERSION, fingerprint=skeleton.fingerprint, provenance=json.dumps(provenance)
                 )
+            sums = _write_rows(scratch, pieces, skeleton)
+            # On a full disk, PyTables can fail to write and say nothing.
+            with h5py.File(scratch, "r", locking=False) as plain:
+                if sums != _stored_sums(plain):
+                    raise RuntimeError("it does not read back as it was written")
         except FileNotFoundError:
             raise
         except (RuntimeError, OSError, KeyError) as error:
@@ -56,9 +57,9 @@ def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, pr
 def _write_rows(path: Path, pieces: Iterable[Poses], skeleton: Skeleton) -> dict[str, int]:
     """Returns a checksum of each array."""
     sums = dict.fromkeys([TABLE, *EXTRAS], 0)
-    with warnings.catch_warnings(action="ignore"), pd.HDFStore(path, "w") as store:  # it warns that pandas pickles
+    with warnings.catch_warnings(action="ignore"), pd.HDFStore(path, "r+") as store:  # it warns that pandas pickles
         file, rows = store.root._v_file, 0
-        group = file.create_group("/", "hpd")
+        group = file.root.hpd
         for poses in pieces:
             store.append(TABLE, table := to_table(poses, skeleton, first_row=rows), index=False)
             sums[TABLE] = zlib.crc32(table.to_numpy().tobytes(), sums[TABLE])

@@ -39,7 +39,10 @@ class Evaluation:
     held_out_unit: str
     scores: list[Score]
     probabilities: dict[str, np.ndarray]
-    """Per recording, (frames, behaviors), each frame from a classifier that did not train on it."""
+    """Per recording, (frames, behaviors), each frame from a classifier that did not train on it.
+
+    Where that one had no example of a behaviour, it is from `classifier`. The scores count such frames as missed.
+    """
 
 
 class Fold(NamedTuple):
@@ -55,7 +58,7 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
     labels = [one.annotations.labels(one.features.time, behaviors) for one in recordings]
     scored = [np.isfinite(label[:, 0]) & one.features.found for one, label in zip(recordings, labels, strict=True)]
     for one, mask, duration in zip(recordings, scored, durations, strict=True):
-        one.annotations.require_within(duration.sum())
+        one.annotations.require_within(one.features.time[-1] + duration[-1])
         if not mask.any():
             raise InputError(
                 f"{one.annotations.path}: the animal was not found in the time that it scores. Leave it out."
@@ -71,20 +74,25 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
         return Classifier.fit(values, targets, behaviors, recordings[0].features.keypoints, settings)
 
     unit, folds = split(recordings, gap_s=2 * REACH_S + settings.smoothing_s)
-    held_out = [np.full(label.shape, np.nan) for label in labels]
+    held_out, published = ([np.full(label.shape, np.nan) for label in labels] for _ in range(2))
     with progress("Fitting classifiers", len(folds) + 1) as advance:
-        for fold in folds:
-            classifier = fit(fold.train)
-            for one, test, probabilities in zip(recordings, fold.test, held_out, strict=True):
-                if test.any():
-                    probabilities[test] = classifier.probabilities(one.features)[test]
-            advance(1)
         final = fit(scored)
         advance(1)
+        for fold in folds:
+            classifier = fit(fold.train)
+            unlearned = np.array([detector.is_constant for detector in classifier.detectors])
+            for k, (one, test) in enumerate(zip(recordings, fold.test, strict=True)):
+                if test.any():
+                    held_out[k][test] = published[k][test] = classifier.probabilities(one.features)[test]
+                    if unlearned.any():
+                        published[k][np.ix_(test, unlearned)] = final.probabilities(one.features)[
+                            np.ix_(test, unlearned)
+                        ]
+            advance(1)
 
     truth, estimate, seconds = (np.concatenate(each)[np.concatenate(scored)] for each in (labels, held_out, durations))
     scores = [score(name, truth[:, k] == 1, estimate[:, k], seconds) for k, name in enumerate(behaviors)]
-    return Evaluation(final, unit, scores, dict(zip((one.name for one in recordings), held_out, strict=True)))
+    return Evaluation(final, unit, scores, dict(zip((one.name for one in recordings), published, strict=True)))
 
 
 def split(recordings: Sequence[AnnotatedRecording], gap_s: float) -> tuple[str, list[Fold]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hpd_core.files import atomic_output, require_version
-from hpd_core.trajectory import Trajectory
+from hpd_core.trajectory import Trajectory, pauses
 
 FORMAT_VERSION = 1
 """Classifiers store this too: any change to what a feature means needs a new version."""
@@ -50,6 +50,7 @@ def compute_features(trajectory: Trajectory) -> Features:
     return Features(time, np.hstack(blocks), trajectory.poses.found, trajectory.skeleton.fingerprint)
 
 
+@np.errstate(invalid="ignore")
 def posture_and_movement(trajectory: Trajectory) -> np.ndarray:
     """(frames, signals): forward, sideways and turning speed; length; width; then each leaf's place and speed.
 
@@ -65,7 +66,10 @@ def posture_and_movement(trajectory: Trajectory) -> np.ndarray:
     posture = (points - centre[:, None]) * heading.conj()[:, None] / body_length
 
     before, after = _neighbours(time)
-    elapsed = np.where(time[after] > time[before], time[after] - time[before], np.nan)
+    stretch = np.append(0, np.cumsum(pauses(time)))
+    elapsed = np.where(
+        (time[after] > time[before]) & (stretch[after] == stretch[before]), time[after] - time[before], np.nan
+    )
     velocity = (centre[after] - centre[before]) * heading.conj() / body_length / elapsed
     turning = np.angle(heading[after] * heading[before].conj()) / elapsed
     limb_speed = abs(posture[after] - posture[before]) / elapsed[:, None]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hpd_analysis.annotations import Bout
 from hpd_analysis.tables import typed_text, write_table
-from hpd_core.trajectory import frame_durations
+from hpd_core.trajectory import frame_durations, pauses
 
 DECIMALS = 4
 
@@ -37,15 +37,18 @@ class Predictions:
     """(frames, behaviors); NaN where the animal was not found."""
 
     def bouts(self) -> list[Bout]:
-        """Unbroken runs of frames, in order of time. A frame without the animal ends a bout."""
-        edges = np.append(self.time, self.time[-1] + frame_durations(self.time)[-1]).round(6)
-        return sorted(
-            Bout(start, stop, behavior)
-            for behavior, called in zip(self.behaviors, decide(self.probabilities).T == 1, strict=True)
-            for start, stop in edges[np.flatnonzero(np.diff(called, prepend=False, append=False))]
-            .reshape(-1, 2)
-            .tolist()
-        )
+        """Unbroken runs of frames, in order of time. A frame without the animal, or a pause, ends a bout."""
+        starts, stops = self.time.round(6), (self.time + frame_durations(self.time)).round(6)
+        unbroken = ~pauses(self.time)[:-1]
+        bouts: list[Bout] = []
+        for behavior, called in zip(self.behaviors, decide(self.probabilities).T == 1, strict=True):
+            goes_on = called[:-1] & called[1:] & unbroken
+            edges = (
+                starts[called & ~np.append(False, goes_on)].tolist(),
+                stops[called & ~np.append(goes_on, False)].tolist(),
+            )
+            bouts += [Bout(start, stop, behavior) for start, stop in zip(*edges, strict=True)]
+        return sorted(bouts)
 
     def totals(self) -> list[Total]:
         tracked = float(frame_durations(self.time)[np.isfinite(self.probabilities[:, 0])].sum())

@@ -56,6 +56,10 @@ class Trees:
             raise RuntimeError("This version of scikit-learn lays out its trees in a way that hpd does not know.")
         return trees
 
+    @property
+    def is_constant(self) -> bool:
+        return bool((self.nodes["feature"] < 0).all())
+
     def probability(self, columns: np.ndarray) -> np.ndarray:
         """(frames,) from (features, frames), which may hold NaN."""
         everyone, log_odds = np.arange(columns.shape[1]), np.zeros(columns.shape[1])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-MAX_SIZE_RATIO, MAX_CONTRAST_RATIO = 2.5, 4.0
+MAX_SIZE_RATIO, MAX_CONTRAST_RATIO = 1.7, 4.0
 """How far an animal may differ from the one that a model knows."""
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from hpd_core.errors import InputError
+from hpd_core.localisation.background import MIN_CONTRAST, empty_arena, without_remnant
 from hpd_core.localisation.blobs import disc, largest_blob
 from hpd_core.localisation.body import Body
 from hpd_core.localisation.pyramid import level_for, shrink
@@ -15,8 +16,6 @@ from hpd_core.video.footage import Footage
 SAMPLED_PICTURES = 64
 SURVEY_SIDE = 320
 """The animal is measured on pictures reduced to between one and two times this many pixels across."""
-MIN_CONTRAST = 12
-"""Grey levels. Fainter changes are noise or flicker."""
 MIN_LENGTH = 10
 """Pixels. Anything shorter has no parts to find."""
 
@@ -44,14 +43,24 @@ def survey(footage: Footage) -> Scene | None:
         raise InputError(f"{footage.path}: is too damaged to read. Copy or export the video again.")
     level = level_for(max(footage.size), SURVEY_SIDE)
     small = [shrink(picture, level) for picture in pictures]
-    typical = np.median(small, axis=0)
+    detail = np.array([picture.std() for picture in small])  # little or none while the lights are off
+    typical = np.median(np.array(small)[detail >= 0.2 * np.quantile(detail, 0.9)], axis=0)
     gains = [lighting_gain(picture, typical) for picture in small]
     lit = [index for index, gain in enumerate(gains) if 0.5 < gain < 2] or [int(np.argsort(gains)[len(gains) // 2])]
     small = [cv2.convertScaleAbs(small[index], alpha=1 / gains[index]) for index in lit]
     pictures = [cv2.convertScaleAbs(pictures[index], alpha=1 / gains[index]) for index in lit]
 
     sign = max((-1, 1), key=lambda sign: _roaming_contrast(small, typical, sign))
-    background = _empty_arena(pictures, sign)
+    scene = _scene_against(empty_arena(pictures, level, sign), small, level, sign)
+    if (
+        scene
+        and (repaired := without_remnant(scene.background, small, level, scene.shade, scene.body.contrast)) is not None
+    ):
+        scene = _scene_against(repaired, small, level, sign)
+    return scene if scene and scene.body.length >= MIN_LENGTH else None
+
+
+def _scene_against(background: np.ndarray, small: list[np.ndarray], level: int, sign: int) -> Scene | None:
     floor = shrink(background, level).astype(np.float32)
     sightings = np.array([_measure(picture, floor, sign) for picture in small])
     sightings = sightings[np.isfinite(sightings).all(axis=1)]
@@ -60,9 +69,7 @@ def survey(footage: Footage) -> Scene | None:
     # Where the animal is often out of view, the faint sightings are of other things.
     clear = sightings[sightings[:, 0] >= 0.5 * np.quantile(sightings[:, 0], 0.9, method="lower")]
     contrast, shade, length, width = np.median(clear, axis=0).tolist()
-    if length * 2**level < MIN_LENGTH:
-        return None
-    body = Body(length * 2**level, width * 2**level, sign * contrast, math.hypot(*footage.size))
+    body = Body(length * 2**level, width * 2**level, sign * contrast, math.hypot(*background.shape))
     return Scene(background, body, shade)
 
 
@@ -73,25 +80,16 @@ def _blurred(change: np.ndarray) -> np.ndarray:
 def _roaming_contrast(pictures: list[np.ndarray], typical: np.ndarray, sign: int) -> float:
     """Evidence for a light (+1) or dark (-1) animal: the strongest change per picture, each place counted once.
 
-    A blinking lamp, or the hole that a resting animal leaves in the median, is as strong but stays in one place.
+    A blinking lamp is as strong, but stays in one place. The hole that a resting animal leaves in the median is too,
+    but does not stand out from the floor around it.
     """
-    peaks = [cv2.minMaxLoc(_blurred(sign * (picture - typical))) for picture in pictures]
+    around = cv2.medianBlur(typical.astype(np.uint8), min(255, min(typical.shape) // 2 | 1))
+    reference = np.maximum(typical, around) if sign > 0 else np.minimum(typical, around)
+    peaks = [cv2.minMaxLoc(_blurred(sign * (picture - reference))) for picture in pictures]
     strength = np.array([peak[1] for peak in peaks]).clip(0)
     place = np.array([complex(*peak[3]) for peak in peaks])
     near = abs(place[:, None] - place) < 0.05 * max(typical.shape)
     return float(((strength**2) ** 2 / (near @ strength**2 + 1)).sum())
-
-
-def _empty_arena(pictures: list[np.ndarray], sign: int) -> np.ndarray:
-    """Per pixel, the median of the pictures in which the animal is not there, however long it stays."""
-    background = np.empty_like(pictures[0])
-    for top in range(0, len(background), 32):
-        values = np.sort(np.stack([picture[top : top + 32] for picture in pictures], axis=-1), kind="stable")
-        values = values[..., ::sign]  # the least animal-like first
-        bare = values[..., len(pictures) // 16, None].astype(np.int16)
-        uncovered = (sign * (values - bare) < 2 * MIN_CONTRAST).sum(axis=-1, keepdims=True)
-        background[top : top + 32] = np.take_along_axis(values, uncovered // 2, axis=-1)[..., 0]
-    return background
 
 
 def _measure(picture: np.ndarray, floor: np.ndarray, sign: int) -> tuple[float, float, float, float]:

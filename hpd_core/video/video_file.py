@@ -14,6 +14,7 @@ from av.video.stream import VideoStream
 
 from hpd_core.errors import InputError
 from hpd_core.video.decoding import Decoded, decode_in_order, decode_packet, packets_before_key_frame
+from hpd_core.video.display import Display
 from hpd_core.video.footage import Footage, Frame, spread_indices
 
 # Without these lists FFmpeg follows playlists to other files and addresses, and plays text files as video.
@@ -22,7 +23,6 @@ LOCAL_VIDEO_ONLY = {
     "format_whitelist": "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,flv,ogg,h264,hevc",
 }
 STRICT_DECODING = {"err_detect": "explode"}
-PLANAR_8_BIT = {"gray"} | {f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)}
 
 
 class _Census(NamedTuple):
@@ -38,7 +38,8 @@ class VideoFile(Footage):
             first = next((frame for packet in container.demux(stream) for frame in decode_packet(packet) or []), None)
             if first is None:
                 raise InputError(f"{path}: holds no picture that can be decoded. Copy or export the video again.")
-            height, width = _picture(first, colour=False).shape
+            self._display = Display.of(stream, first)
+            height, width = self._display.picture(first, colour=False).shape
             self.size = (width, height)
             self._period = 1 / float(stream.guessed_rate) if stream.guessed_rate else np.nan
             self._stated_seconds = _stated_seconds(container, stream)
@@ -155,7 +156,7 @@ class VideoFile(Footage):
                     yield from (self._checked_picture(frame, False) for frame in frames[:1] if not frame.is_corrupt)
 
     def _checked_picture(self, frame: av.VideoFrame, colour: bool) -> np.ndarray:
-        picture = _picture(frame, colour)
+        picture = self._display.picture(frame, colour)
         if picture.shape[1::-1] != self.size:
             raise InputError(f"{self.path}: the picture size changes midway. Split the video where it does.")
         return picture
@@ -166,6 +167,8 @@ def _stated_seconds(container: InputContainer, stream: VideoStream) -> float:
     tick = float(stream.time_base or 0)
     if container.format.name == "avi":
         return stream.frames * tick
+    if container.format.name == "asf" and len(container.streams) > 1:
+        return np.nan  # it states one length for sound and pictures
     if stream.duration:
         return stream.duration * tick
     if container.duration and len(container.streams) == 1:
@@ -173,16 +176,3 @@ def _stated_seconds(container: InputContainer, stream: VideoStream) -> float:
     if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
         return float(np.dot([float(part) for part in clock.groups()], [3600, 60, 1])) - (stream.start_time or 0) * tick
     return np.nan
-
-
-def _picture(frame: av.VideoFrame, colour: bool) -> np.ndarray:
-    if not colour and frame.format.name in PLANAR_8_BIT:
-        luma = frame.planes[0]
-        picture = np.frombuffer(luma, np.uint8).reshape(luma.height, -1)[:, : luma.width]  # type: ignore[call-overload]
-    elif frame.format.name.startswith("gray1"):
-        picture = frame.to_ndarray(format="gray16le", threads=1)
-        picture = np.dstack([picture] * 3) if colour else picture
-    else:
-        picture = frame.to_ndarray(format="rgb24" if colour else "gray", threads=1)
-    quarter_turns = round(frame.rotation / 90) % 4
-    return np.ascontiguousarray(np.rot90(picture, quarter_turns)) if quarter_turns else picture

@@ -67,10 +67,12 @@ def test_trees_learn_from_values_and_from_their_absence():
     assert trees.probability(np.array([[0, 2, 0], [0, 0, np.nan]])).tolist() == pytest.approx([0, 1, 1], abs=0.05)
 
 
-def test_a_behaviour_seen_in_one_recording_alone_scores_as_missed():
+def test_a_behaviour_seen_in_one_recording_alone_scores_as_missed_but_is_not_reported_as_absent():
     first, second = annotated(0, 10), annotated(1, 10)
     first.annotations.bouts.append(Bout(2, 3, "jump"))
-    scores = {one.behavior: one for one in fit_and_evaluate([first, second], BehaviorSettings()).scores}
+    evaluation = fit_and_evaluate([first, second], BehaviorSettings())
+    scores = {one.behavior: one for one in evaluation.scores}
+    assert (evaluation.probabilities["r0"][:, list(scores).index("jump")] > 0.5).sum() == pytest.approx(30, abs=5)
     assert (scores["jump"].recall, scores["jump"].annotated_s) == (0, pytest.approx(1))
 
 
@@ -92,6 +94,12 @@ def test_a_classifier_that_holds_other_objects_is_refused(evaluation, tmp_path):
     np.savez(tmp_path / "detectors.npz", *[np.array([print])] * 4)
     with pytest.raises(InputError, match="not a whole hpd classifier"):
         Classifier.load(tmp_path)
+
+
+def test_a_pause_in_the_recording_is_no_part_of_any_bout():
+    predictions = Predictions(np.array([0, 0.1, 0.3, 0.4, 300, 300.1]), ["groom"], np.ones((6, 1)))
+    assert predictions.bouts() == [(0, 0.5, "groom"), (300, 300.2, "groom")]
+    assert predictions.totals() == [("groom", 0.7, 0.7, 1, 2)]
 
 
 def test_time_without_the_animal_is_no_behaviour_and_no_absence_of_one(tmp_path):

@@ -42,5 +42,5 @@ def test_batches_fit_the_card(monkeypatch):
 
 def test_the_training_benchmark_needs_no_video_or_workflow_library():
     absent = ["av", "tables", "pydantic", "snakemake", "natsort", "ruamel"]
-    code = f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); runpy.run_module('benchmarks.training', run_name='__main__')"
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); from benchmarks.training import main; main()"
     assert "cpu: trained in" in succeed(sys.executable, "-c", code, "--steps", "20", cwd=CHECKOUT)

@@ -47,14 +47,36 @@ def test_size_and_contrast_are_measured(tmp_path, rig):
     assert abs(centres - rig.to_pixels(one.motion.spine[:, 4])).max() < 0.1 * rig.body_length
 
 
-def test_an_animal_that_rests_most_of_the_time_is_not_taken_for_the_floor(tmp_path):
-    motion = simulate_motion(2, 0)
-    pictures = list(render(motion, RIG, 0))
-    scene = survey(footage_of([pictures[0]] * 150 + pictures, tmp_path / "a.mp4"))
+def lamp(picture, shade):
+    return cv2.circle(picture.copy(), (24, 24), 22, shade, -1)
+
+
+EDITS = {
+    "rests for 96% of the time": lambda frames, rig: [(0, None)] * 900 + [(k, None) for k in range(40)],
+    "never moves clear of its place": lambda frames, rig: [(k, None) for k in range(9)],
+    "a lamp of the floor's kind is on at times": lambda frames, rig: [
+        (k, lambda picture, k=k: lamp(picture, rig.floor if k < 20 else rig.fur)) for k in range(frames)
+    ],
+    "rests, and a lamp is on at times": lambda frames, rig: [
+        (max(0, k - 200), lambda picture, k=k: lamp(picture, rig.floor if k % 50 < 10 else rig.fur)) for k in range(240)
+    ],
+    "lights off for most of it": lambda frames, rig: [(None, np.zeros_like)] * 200 + [(k, None) for k in range(frames)],
+}
+
+
+@pytest.mark.parametrize("rig", [RIG, Rig(56, floor=30, fur=220)], ids=["dark", "light"])
+@pytest.mark.parametrize("edit", EDITS)
+def test_the_whole_animal_is_found_whatever_else_stays_or_changes(tmp_path, edit, rig):
+    """An edit lists, for each frame, the simulator's frame (None if it cannot be seen) and what is done to it."""
+    motion = simulate_motion(4, 0)
+    pictures, plan = list(render(motion, rig, 0)), EDITS[edit](120, rig)
+    footage = footage_of(((change or np.copy)(pictures[k or 0]) for k, change in plan), tmp_path / "a.mp4")
+    scene = survey(footage)
+    assert scene.body.length == pytest.approx(rig.body_length, rel=0.2)
     locator = Locator(scene, 1.35, 64)
-    assert scene.body.contrast < 0
-    resting = next(open_footage(tmp_path / "a.mp4").frames()).picture
-    assert abs(locator.find(locator.reduce(resting)).centre - RIG.to_pixels(motion.spine[0, 4])) < 5
+    for (k, _), frame in zip(plan, footage.frames(), strict=True):
+        sighting = locator.find(locator.reduce(frame.picture))
+        assert sighting is None if k is None else abs(sighting.centre - rig.to_pixels(motion.spine[k, 4])) < 6
 
 
 def test_an_empty_arena_has_no_animal_even_if_the_light_flickers(tmp_path):

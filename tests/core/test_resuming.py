@@ -133,11 +133,12 @@ def test_a_full_disk_leaves_the_earlier_file_and_one_message(films, model, track
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs Linux and a C compiler")
-def test_a_drive_that_cannot_lock_files_will_do(films, model, tracked, tmp_path):
+def test_a_drive_that_cannot_lock_files_will_do(films, model, tracked, tmp_path, monkeypatch):
+    monkeypatch.delenv("HDF5_USE_FILE_LOCKING")
     (tmp_path / "nolock.c").write_text("#include <errno.h>\nint flock(int f, int how) { errno = ENOLCK; return -1; }\n")
     succeed("cc", "-shared", "-fPIC", "-o", "nolock.so", "nolock.c", cwd=tmp_path)
     (tmp_path / "config").mkdir()
     (tmp_path / "config/config.yaml").write_text(f"datasets: {{mice: {{model: '{model}', device: cpu}}}}")
     (tmp_path / "config/recordings.csv").write_text(f"video,dataset\n{films[1].video},mice")
-    succeed(HPD, "run", "--out", tmp_path, LD_PRELOAD=str(tmp_path / "nolock.so"), HDF5_USE_FILE_LOCKING="TRUE")
+    succeed(HPD, "run", "--out", tmp_path, LD_PRELOAD=str(tmp_path / "nolock.so"))
     assert_same_poses(tmp_path / "results/mice/trajectories/mouse1.h5", tracked)

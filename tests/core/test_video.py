@@ -24,14 +24,14 @@ def number_of(picture):
     return sum(int(picture[8, 8 + 16 * bit] > 128) << bit for bit in range(6))
 
 
-def encode(path, codec, pixels="yuv420p", slots=range(COUNT), options=None, picture=numbered, rotation=0, **muxing):
+def encode(path, codec, pixels="yuv420p", slots=range(COUNT), options=None, picture=numbered, tag=None, **muxing):
     with av.open(path, "w", container_options=muxing) as container:
         stream = container.add_stream(codec, RATE, options=options or {})
         encoder = stream.codec_context
         encoder.height, encoder.width = picture(0).shape
         encoder.pix_fmt, encoder.bit_rate = pixels, 2_000_000
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if tag:
+            tag(stream)
         for number, slot in enumerate(slots):
             image = picture(number)
             frame = av.VideoFrame.from_ndarray(image, "gray" if image.dtype == np.uint8 else "gray16le")
@@ -102,11 +102,23 @@ def test_resuming_does_not_decode_what_came_before(tmp_path, monkeypatch, open_g
         assert len(decoded) < 35
 
 
-def test_a_rotation_tag_is_applied(tmp_path):
-    footage = open_footage(encode(tmp_path / "a.mp4", "libx264", rotation=90))
-    shown = cv2.VideoCapture(str(footage.path)).read()[1][..., 0]
-    assert footage.size == (64, 96)
-    assert np.corrcoef(next(footage.frames()).picture.ravel(), shown.ravel())[0, 1] > 0.99
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_rotation_and_mirror_tags_are_applied(tmp_path, degrees, mirrored):
+    path = encode(
+        tmp_path / "a.mp4", "libx264", tag=lambda stream: stream.set_display_rotation(degrees, hflip=mirrored)
+    )
+    turned = np.rot90(numbered(5), degrees // 90)
+    shown = list(open_footage(path).frames())[5].picture
+    assert np.corrcoef(shown.ravel(), (turned[:, ::-1] if mirrored else turned).ravel())[0, 1] > 0.99
+
+
+def test_pixels_that_are_not_square_are_made_so(tmp_path):
+    def tag(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+
+    footage = open_footage(encode(tmp_path / "a.mp4", "libx264", tag=tag))
+    assert footage.size == next(footage.frames()).picture.shape[::-1] == (144, 64)
 
 
 def test_twelve_bits_stored_in_sixteen_keep_their_contrast(tmp_path):
@@ -200,10 +212,13 @@ def test_stills_of_two_sizes_are_refused(tmp_path):
         list(open_footage(tmp_path).frames())
 
 
-def test_a_folder_means_its_videos_each_once(tmp_path):
-    for name in ("t10.mp4", "t2.AVI", "notes.txt", ".hidden.mp4"):
+def test_a_folder_means_its_videos_each_once_and_says_what_it_leaves(tmp_path, capsys):
+    (tmp_path / "day2").mkdir()
+    (tmp_path / "t3.seq").write_bytes(bytes(10**6))
+    for name in ("t10.mp4", "t2.AVI", "notes.txt", ".hidden.mp4", "day2/t1.mp4"):
         (tmp_path / name).touch()
     assert [path.name for path in find_recordings([tmp_path, tmp_path / "t10.mp4"])] == ["t2.AVI", "t10.mp4"]
+    assert "and not day2, t3.seq." in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.webm"])

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,6 +53,8 @@ def test_two_thousand_clips_make_few_jobs(tmp_path):
 
 
 def test_a_machine_without_slurm_says_so(films, tmp_path):
-    result = hpd("run", films[0].video, "--out", tmp_path, "--profile", "slurm", PATH="/nowhere")
+    for program in ("bash", "which"):
+        (tmp_path / program).symlink_to(shutil.which(program))
+    result = hpd("run", films[0].video, "--out", tmp_path, "--profile", "slurm", PATH=str(tmp_path))
     assert result.returncode != 0 and "Error: This machine has no Slurm" in result.stdout, result.stdout
     assert_one_message(hpd("run", "--out", tmp_path, "--profile", "slrum"), "not a Snakemake profile")

@@ -1,7 +1,9 @@
 """The real Snakefile on a small project. Each test changes a copy of the finished project and runs it again."""
 
+import os
 import shutil
 
+import av
 import pandas as pd
 import pytest
 
@@ -120,6 +122,25 @@ def test_a_deleted_result_or_a_replaced_video_is_tracked_again_once(project, fil
     shutil.copy(films[2].video, project / "videos/mouse1.mp4")
     assert {name for name in changed_by_running(project)[0] if ".h5" in name} == {"mice/trajectories/mouse1.h5"}
     assert changed_by_running(project)[0] == set()
+
+
+def test_a_deleted_classifier_is_fitted_again_and_a_stray_spelling_is_pointed_out(project):
+    shutil.rmtree(project / "results/mice/classifier")
+    assert "mice/classifier/classifier.json" in changed_by_running(project)[0]
+    edit(project / "videos/mouse0.csv", "groom", "Grooming")
+    assert "only one recording's annotations have groom, Grooming" in changed_by_running(project)[1]
+
+
+def test_a_video_that_was_cut_short_is_tracked_as_far_as_it_goes_and_fails_the_run(project, films, tmp_path):
+    with av.open(films[2].video) as source, av.open(tmp_path / "cut.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = stream
+            copy.mux(packet)
+    os.truncate(tmp_path / "cut.mkv", (tmp_path / "cut.mkv").stat().st_size // 2)
+    changed, said = changed_by_running(project, tmp_path / "cut.mkv", succeeds=False)
+    assert "mice/trajectories/cut.h5" in changed and "cut was tracked only in part" in said
+    assert "header says 24.00 s" in (project / "results/mice/report.html").read_text()
 
 
 def test_edited_annotations_are_noticed_even_without_snakemakes_records(project):

@@ -1,7 +1,5 @@
 """Faults that a quick look finds, refused before any long work starts."""
 
-from dataclasses import asdict
-from pathlib import Path
 
 from hpd_analysis.annotations import read_annotations
 from hpd_analysis.classifier_manifest import ClassifierManifest
@@ -36,36 +34,6 @@ def check_project(project: Project) -> None:
         raise InputError("\n".join(faults[:FAULTS_SHOWN] + more))
     for dataset in project.datasets.values():
         require_writable(dataset.report)
-
-
-def remarks_on(dataset: Dataset) -> list[str]:
-    """Ways in which the results are not what the project's files might lead one to expect."""
-    remarks = []
-    if dataset.has_model and not dataset.settings.model:
-        kept = asdict(dataset.manifest.settings) | dataset.manifest.training["settings"]
-        asked = asdict(dataset.settings.shape) | asdict(dataset.settings.training)
-        if changed := [
-            f"{key} {kept[key]} (now {value})" for key, value in asked.items() if kept.get(key, value) != value
-        ]:
-            remarks.append(
-                f"The model of {dataset.name} was trained with {', '.join(changed)}. It is kept, so that its keypoints "
-                "keep their meaning. To replace it, use `hpd run --retrain` or `snakemake retrain`."
-            )
-    if strays := _strays(dataset):
-        names = ", ".join(str(path.relative_to(dataset.results)) for path in strays[:FAULTS_SHOWN])
-        remarks.append(
-            f"{len(strays)} of the files in the results of {dataset.name} come from recordings or annotations that are "
-            f"no longer in the project, and are not kept up to date: {names}."
-        )
-    return remarks
-
-
-def _strays(dataset: Dataset) -> list[Path]:
-    expected = {*dataset.tables, *map(dataset.trajectory, dataset.recordings)}
-    if dataset.classified:
-        expected.update(map(dataset.predictions, dataset.recordings))
-    patterns = ("trajectories/*.h5", "behavior/*.csv", "behavior/predictions/*.csv")
-    return sorted({path for pattern in patterns for path in dataset.results.glob(pattern)} - expected)
 
 
 def _check_recording(recording: Recording, alone: bool) -> None:

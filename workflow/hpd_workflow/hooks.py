@@ -47,7 +47,8 @@ def lock_project(folder: Path) -> FileLock:
 
 
 def start(project: Project, rounds: dict[str, int], on_slurm: bool) -> FileLock:
-    from hpd_workflow.checks import check_project, remarks_on
+    from hpd_workflow.checks import check_project
+    from hpd_workflow.remarks import remarks_on
 
     with explaining():
         lock = lock_project(project.folder)

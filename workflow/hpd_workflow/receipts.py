@@ -49,7 +49,8 @@ def store_rounds(project: Project, rounds: dict[str, int]) -> None:
 
 
 def report_inputs(dataset: Dataset) -> list[Path]:
-    return [receipt(dataset, batch, stage) for batch, stage in _jobs(dataset)] + dataset.tables
+    fitted = [dataset.classifier] if dataset.annotated else []
+    return [receipt(dataset, batch, stage) for batch, stage in _jobs(dataset)] + dataset.tables + fitted
 
 
 def withdraw_outdated_report(dataset: Dataset) -> bool:

@@ -18,7 +18,7 @@ from hpd_analysis.settings import ReportSettings
 from hpd_core.errors import InputError
 from hpd_core.files import write_text
 from hpd_core.model.manifest import EXAMPLES, Manifest
-from hpd_core.trajectory import Skeleton, Trajectory, frame_durations
+from hpd_core.trajectory import Skeleton, Trajectory, frame_durations, pauses
 from hpd_core.trajectory_file import read_trajectory
 from hpd_core.version import __version__
 
@@ -138,6 +138,11 @@ def _describe(section: _Section, trajectory: Trajectory, film: bool, plot: bool,
     section.seconds = float(poses.time[-1] + frame_durations(poses.time)[-1])
     if problem := trajectory.provenance["problem"]:
         section.problems.append(problem)
+    if (paused := pauses(poses.time)).any():
+        unseen = section.seconds - frame_durations(poses.time).sum()
+        section.problems.append(
+            f"It has no pictures for {unseen:.1f} s, in {paused.sum()} pause(s). No total counts that time."
+        )
     if section.found < 1 - WORRYING_SHARE and trajectory.provenance["body"]:
         section.problems.append(f"The animal was not found in {1 - section.found:.0%} of the frames.")
     if not section.found:

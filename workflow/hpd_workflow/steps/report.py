@@ -2,9 +2,9 @@
 
 from hpd_analysis.report import Contents, Entry, write_report
 from hpd_core.progress import notice
-from hpd_workflow.checks import remarks_on
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.recordings import Recording
+from hpd_workflow.remarks import remarks_on
 from hpd_workflow.steps.keypoints import is_tracked, why_untracked
 
 

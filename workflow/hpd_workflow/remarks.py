@@ -1,0 +1,54 @@
+"""What is said at the start of a run, and at the top of the report, without stopping anything."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from hpd_analysis.annotations import behaviors_in, read_annotations
+from hpd_analysis.settings import BehaviorSettings
+from hpd_workflow.dataset import Dataset
+
+FILES_SHOWN = 10
+
+
+def remarks_on(dataset: Dataset) -> list[str]:
+    """Ways in which the results are not what the project's files might lead one to expect."""
+    remarks = []
+    if dataset.has_model and not dataset.settings.model:
+        kept = asdict(dataset.manifest.settings) | dataset.manifest.training["settings"]
+        asked = asdict(dataset.settings.shape) | asdict(dataset.settings.training)
+        if changed := [
+            f"{key} {kept[key]} (now {value})" for key, value in asked.items() if kept.get(key, value) != value
+        ]:
+            remarks.append(
+                f"The model of {dataset.name} was trained with {', '.join(changed)}. It is kept, so that its keypoints "
+                "keep their meaning. To replace it, use `hpd run --retrain` or `snakemake retrain`."
+            )
+    if dataset.settings.classifier and dataset.settings.behavior != BehaviorSettings():
+        remarks.append(f"The `behavior` settings of {dataset.name} are not used: its classifier keeps its own.")
+    if lone := _behaviors_of_one_recording(dataset):
+        remarks.append(
+            f"In {dataset.name}, only one recording's annotations have {', '.join(lone)}. In the others it counts as "
+            "absent, and it cannot be tested. Check the spelling, or annotate more."
+        )
+    if strays := _strays(dataset):
+        names = ", ".join(str(path.relative_to(dataset.results)) for path in strays[:FILES_SHOWN])
+        remarks.append(
+            f"{len(strays)} of the files in the results of {dataset.name} come from recordings or annotations that are "
+            f"no longer in the project, and are not kept up to date: {names}."
+        )
+    return remarks
+
+
+def _strays(dataset: Dataset) -> list[Path]:
+    expected = {*dataset.tables, *map(dataset.trajectory, dataset.recordings)}
+    if dataset.classified:
+        expected.update(map(dataset.predictions, dataset.recordings))
+    patterns = ("trajectories/*.h5", "behavior/*.csv", "behavior/predictions/*.csv")
+    return sorted({path for pattern in patterns for path in dataset.results.glob(pattern)} - expected)
+
+
+def _behaviors_of_one_recording(dataset: Dataset) -> list[str]:
+    files = [read_annotations(one.annotations) for one in dataset.listed if one.annotations]
+    counts = Counter(name.casefold() for file in files for name in behaviors_in([file]))
+    return [name for name in behaviors_in(files) if counts[name.casefold()] == 1 < len(files)]
