@@ -36,22 +36,19 @@ def without_remnant(
 ) -> np.ndarray | None:
     """Paint over the part of the body that never moved off its place; None if there is no such part.
 
-    It shows as an island of the animal's `shade` in the background, which what does move hardly ever stops touching.
+    It shows as an island of the animal's `shade` in the background, which the rest of the body is never seen to leave.
     """
     floor, sign = shrink(background, level).astype(np.float32), np.sign(contrast)
-    islands = _opened(sign * (floor - shade) > -abs(contrast) / 2)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(islands)
-    touches = []
-    for picture in small:
-        moved = _opened(sign * (picture - floor) > abs(contrast) / 2)
-        if moved.any():
-            touches.append(np.bincount(labels[cv2.dilate(moved, disc(7)) > 0], minlength=count) > 0)
-    if not touches:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(_opened(sign * (floor - shade) > -0.3 * abs(contrast)))
+    moved = [_opened(sign * (picture - floor) > abs(contrast) / 2) for picture in small]
+    most = max(map(np.count_nonzero, moved))
+    remnants = stats[:, cv2.CC_STAT_AREA] < MAX_ANIMAL_SHARE * floor.size
+    remnants[np.r_[0, labels[0], labels[-1], labels[:, 0], labels[:, -1]]] = False  # walls reach the picture's edge
+    for mask in (mask for mask in moved if np.count_nonzero(mask) >= most / 2):
+        remnants &= np.bincount(labels[cv2.dilate(mask, disc(11)) > 0], minlength=count) > 0
+    if not remnants.any():
         return None
-    remnants = (np.mean(touches, axis=0) > 0.8) & (stats[:, cv2.CC_STAT_AREA] < MAX_ANIMAL_SHARE * floor.size)
-    if not remnants[1:].any():
-        return None
-    hidden = cv2.dilate((remnants[labels] & (labels > 0)).astype(np.uint8), disc(9))
+    hidden = cv2.dilate(remnants[labels].astype(np.uint8), disc(9))
     return cv2.inpaint(background, _enlarged(hidden, level, background.shape).astype(np.uint8), 3, cv2.INPAINT_TELEA)
 
 

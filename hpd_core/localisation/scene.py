@@ -27,6 +27,8 @@ class Scene:
     body: Body
     shade: float
     """The animal's grey level."""
+    guessed: bool = False
+    """Whether part of the background was never seen, as the animal never moved off it."""
 
 
 def lighting_gain(picture: np.ndarray, background: np.ndarray) -> float:
@@ -56,11 +58,13 @@ def survey(footage: Footage) -> Scene | None:
         scene
         and (repaired := without_remnant(scene.background, small, level, scene.shade, scene.body.contrast)) is not None
     ):
-        scene = _scene_against(repaired, small, level, sign)
+        scene = _scene_against(repaired, small, level, sign, guessed=True)
     return scene if scene and scene.body.length >= MIN_LENGTH else None
 
 
-def _scene_against(background: np.ndarray, small: list[np.ndarray], level: int, sign: int) -> Scene | None:
+def _scene_against(
+    background: np.ndarray, small: list[np.ndarray], level: int, sign: int, guessed: bool = False
+) -> Scene | None:
     floor = shrink(background, level).astype(np.float32)
     sightings = np.array([_measure(picture, floor, sign) for picture in small])
     sightings = sightings[np.isfinite(sightings).all(axis=1)]
@@ -70,7 +74,7 @@ def _scene_against(background: np.ndarray, small: list[np.ndarray], level: int, 
     clear = sightings[sightings[:, 0] >= 0.5 * np.quantile(sightings[:, 0], 0.9, method="lower")]
     contrast, shade, length, width = np.median(clear, axis=0).tolist()
     body = Body(length * 2**level, width * 2**level, sign * contrast, math.hypot(*background.shape))
-    return Scene(background, body, shade)
+    return Scene(background, body, shade, guessed)
 
 
 def _blurred(change: np.ndarray) -> np.ndarray:

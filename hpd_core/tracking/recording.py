@@ -97,4 +97,6 @@ def _scene_for(model: Model, footage: Footage) -> tuple[Scene | None, str]:
             f"What moves here is {scene.body}, but the model's animal is {model.manifest.body}, so every frame is "
             "marked as not found. If it is the animal, train a model on this set-up."
         )
+    if scene.guessed:
+        return scene, "The animal never moves clear of its place, so the floor under it was guessed. Check the overlay."
     return scene, ""

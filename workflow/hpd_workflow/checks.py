@@ -1,6 +1,5 @@
 """Faults that a quick look finds, refused before any long work starts."""
 
-
 from hpd_analysis.annotations import read_annotations
 from hpd_analysis.classifier_manifest import ClassifierManifest
 from hpd_core.errors import InputError
