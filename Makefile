@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/hpd demo
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

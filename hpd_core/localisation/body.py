@@ -21,7 +21,8 @@ class Body:
         cropped = self.length / known.length
         rescaled = cropped * known.picture_diagonal / self.picture_diagonal
         sized = any(1 / MAX_SIZE_RATIO < ratio < MAX_SIZE_RATIO for ratio in (cropped, rescaled))
-        return sized and abs(self.contrast) > abs(known.contrast) / MAX_CONTRAST_RATIO
+        shaped = self.length / self.width < 2 * known.length / known.width
+        return sized and shaped and abs(self.contrast) > abs(known.contrast) / MAX_CONTRAST_RATIO
 
     def __str__(self) -> str:
-        return f"{self.length:.0f} px long with a contrast of {abs(self.contrast):.0f} grey levels"
+        return f"{self.length:.0f} by {self.width:.0f} px with a contrast of {abs(self.contrast):.0f} grey levels"
