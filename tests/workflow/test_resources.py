@@ -7,24 +7,23 @@ from hypothesis import strategies as st
 from hpd_workflow.config import ClusterSettings, DatasetSettings
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.recordings import Recording
-from hpd_workflow.resources import NEEDS, Need, request
+from hpd_workflow.resources import NEEDS, Need, amounts, placement
 from support import CHECKOUT, assert_one_message, hpd, snakemake_command, succeed
 
 SITE = {"partition": "short", "gpu_partition": "cards", "gpu_type": "a100", "account": "lab"}
 
 
 def test_only_a_job_that_needs_a_gpu_goes_where_they_are():
-    def asked(gpu, gpus):
-        resources = request(Need(1000, 10, gpu), ClusterSettings(**SITE, gpus=gpus), 1)
-        return [resources[name] for name in ("gpu", "gpu_model", "slurm_partition", "slurm_account")]
+    def asked(step, device="auto", gpus=True):
+        return list(placement(step, DatasetSettings(device=device), ClusterSettings(**SITE, gpus=gpus)).values())
 
-    assert asked(True, True) == [1, "a100", "cards", "lab"]
-    assert asked(False, True) == asked(True, False) == [0, None, "short", "lab"]
+    assert asked("train") == asked("track", "cuda") == [1, "a100", "cards", "lab"]
+    assert asked("track") == asked("fit", "cuda") == asked("train", gpus=False) == [0, None, "short", "lab"]
 
 
 @given(st.floats(100, 10**6), st.floats(1, 10**4), st.integers(1, 5))
 def test_a_retry_asks_for_more_within_the_limits(megabytes, minutes, attempt):
-    before, after = (request(Need(megabytes, minutes), ClusterSettings(), one) for one in (attempt, attempt + 1))
+    before, after = (amounts(Need(megabytes, minutes), ClusterSettings(), one) for one in (attempt, attempt + 1))
     for name, limit in (("mem_mb", 64_000), ("runtime", 240)):
         assert before[name] < after[name] <= limit or before[name] == after[name] == limit
 
@@ -50,6 +49,15 @@ def test_two_thousand_clips_make_few_jobs(tmp_path):
     (tmp_path / "config/recordings.csv").write_text("video,dataset,annotations\n" + "".join(rows))
     said = succeed(*snakemake_command("-n", "--profile", CHECKOUT / "slurm"), cwd=tmp_path)
     assert re.search(r"(?m)^track +21$", said) and int(re.search(r"(?m)^total +(\d+)", said)[1]) < 100
+
+
+def test_each_dataset_is_tracked_where_its_device_is(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_text("cluster: {gpu_type: a100}\ndatasets: {a: , b: {device: cuda}}")
+    (tmp_path / "config/recordings.csv").write_text("video,dataset\n1.mp4,a\n2.mp4,b")
+    said = succeed(*snakemake_command("-n", "--profile", CHECKOUT / "slurm"), cwd=tmp_path)
+    asked = dict(re.findall(r"(?s)rule track:.*?dataset=(\w).*?resources: ([^\n]*)", said))
+    assert "gpu=0" in asked["a"] and "a100" not in asked["a"] and "gpu=1, gpu_model=a100" in asked["b"]
 
 
 def test_a_machine_without_slurm_says_so(films, tmp_path):

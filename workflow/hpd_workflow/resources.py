@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hpd_workflow.config import ClusterSettings
+from hpd_workflow.config import ClusterSettings, DatasetSettings
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.recordings import Recording
 
@@ -16,15 +16,23 @@ MEMORY_GROWTH, TIME_GROWTH = 1.5, 2.0
 class Need:
     megabytes: float
     minutes: float
-    gpu: bool = False
 
 
-def request(need: Need, cluster: ClusterSettings, attempt: int) -> dict[str, object]:
-    """Snakemake's resources. None leaves one to the cluster's default."""
-    gpu = need.gpu and cluster.gpus
+def amounts(need: Need, cluster: ClusterSettings, attempt: int) -> dict[str, int]:
+    """As Snakemake's resources."""
     return {
         "mem_mb": min(cluster.max_memory_mb, math.ceil(need.megabytes * MEMORY_GROWTH ** (attempt - 1))),
         "runtime": min(cluster.max_minutes, math.ceil(need.minutes * TIME_GROWTH ** (attempt - 1))),
+    }
+
+
+def placement(step: str, settings: DatasetSettings, cluster: ClusterSettings) -> dict[str, object]:
+    """Where a job runs, as Snakemake's resources. None leaves one to the cluster's default.
+
+    Decoding sets the pace of tracking, so it asks for a GPU only where the dataset insists on one.
+    """
+    gpu = cluster.gpus and (step == "train" or (step == "track" and settings.device.startswith("cuda")))
+    return {
         "gpu": int(gpu),
         "gpu_model": (gpu and cluster.gpu_type) or None,
         "slurm_partition": (gpu and cluster.gpu_partition) or cluster.partition or None,
@@ -53,14 +61,12 @@ def _extracting(dataset: Dataset, batch: list[Recording]) -> Need:
 def _training(dataset: Dataset, _: list[Recording]) -> Need:
     training, shape = dataset.settings.training, dataset.settings.shape
     step_mb = (training.batch_size or 8) * shape.bytes_per_frame / 10**6
-    return Need(4000 + 12 * _crops_mb(dataset) + step_mb, 10 + training.steps * step_mb / 30_000, gpu=True)
+    return Need(4000 + 12 * _crops_mb(dataset) + step_mb, 10 + training.steps * step_mb / 30_000)
 
 
 def _tracking(dataset: Dataset, batch: list[Recording]) -> Need:
-    """Decoding sets the pace, so a GPU is asked for only where the dataset insists on one."""
-    gpu = dataset.settings.device.startswith("cuda")
-    megabytes = 3000 + 2000 * gpu + 100 * dataset.settings.shape.bytes_per_frame / 10**6
-    return Need(megabytes, 10 + 0.05 * len(batch) + 0.04 * _video_mb(batch), gpu)
+    megabytes = 3500 + 100 * dataset.settings.shape.bytes_per_frame / 10**6
+    return Need(megabytes, 10 + 0.05 * len(batch) + 0.04 * _video_mb(batch))
 
 
 def _classifying(dataset: Dataset, batch: list[Recording]) -> Need:

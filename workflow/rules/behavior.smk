@@ -10,14 +10,9 @@ def fitting_key(dataset):
     return digest_of(dataset.settings.behavior, sources)
 
 
-def is_annotated(wildcards):
-    return wildcards.batch in datasets[wildcards.dataset].annotated_batches
-
-
-def prediction_inputs(wildcards):
-    dataset = datasets[wildcards.dataset]
+def classifier_made_here(dataset):
     fitter = project.fitter_of(dataset)
-    return [str(dataset.work / "features" / wildcards.batch), *([str(fitter.classifier)] if fitter else [])]
+    return [str(fitter.classifier)] if fitter else []
 
 
 rule compute_features:
@@ -25,8 +20,6 @@ rule compute_features:
         BATCH_RECEIPT + ".tracked",
     output:
         temp(directory("results/{dataset}/work/features/{batch}")),
-    group:
-        lambda wildcards: None if is_annotated(wildcards) else "classify"
     resources:
         **needs("classify"),
     shell:
@@ -52,16 +45,16 @@ rule fit_classifier:
 
 
 # Writes results/{dataset}/behavior/predictions/{recording}.csv for each recording of the batch.
+# It computes their features as it goes, which takes less time than a job takes to start.
 rule predict:
     input:
-        prediction_inputs,
+        BATCH_RECEIPT + ".tracked",
+        of_dataset(classifier_made_here),
     output:
         BATCH_RECEIPT + ".predicted",
     params:
         round=round_of("predicted"),
         classifier=of_dataset(lambda dataset: "" if project.fitter_of(dataset) else stamp_of(dataset.classifier).digest),
-    group:
-        "classify"
     resources:
         **needs("classify"),
     shell:

@@ -8,7 +8,7 @@ from hpd_core.stamps import digest_of, stamp_of
 from hpd_workflow import hooks
 from hpd_workflow.names import ID_PATTERN
 from hpd_workflow.project import Project
-from hpd_workflow.resources import NEEDS, Need, request
+from hpd_workflow.resources import NEEDS, amounts, placement
 from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, classifying_stage, current_rounds, receipt, report_inputs
 
 with hooks.explaining():
@@ -70,17 +70,24 @@ def cores(most):
 
 
 def needs(step):
-    """A rule's resources. Snakemake evaluates them again when the job is ready, and on each retry."""
+    """A rule's resources. Snakemake evaluates the functions again when the job is ready, and on each retry."""
+    places = {name: placement(step, dataset.settings, project.cluster) for name, dataset in datasets.items()}
 
-    def resource(name):
+    def amount(name):
         def value(wildcards, attempt):
             dataset = datasets[wildcards.dataset]
             need = NEEDS[step](dataset, dataset.batches.get(wildcards.get("batch"), []))
-            return request(need, project.cluster, attempt)[name]
+            return amounts(need, project.cluster, attempt)[name]
 
         return value
 
-    return {name: resource(name) for name in request(Need(0, 0), project.cluster, 1)}
+    def place(name):
+        """Calling a function for each of thousands of jobs is slow, so what all datasets share is given as a value."""
+        values = {one[name] for one in places.values()}
+        return values.pop() if len(values) == 1 else lambda wildcards: places[wildcards.dataset][name]
+
+    where = {name: place(name) for one in places.values() for name in one if one[name] is not None}
+    return {"mem_mb": amount("mem_mb"), "runtime": amount("runtime"), **where}
 
 
 def one_of(chosen):

@@ -19,12 +19,10 @@ from hpd_workflow.steps.keypoints import is_tracked
 
 
 def features(dataset: Dataset, batch: str) -> None:
-    """Stills have no times, and so no behaviour."""
     with atomic_output(dataset.work / "features" / batch) as folder:
         folder.mkdir()
-        for recording in dataset.batches[batch]:
-            if is_tracked(dataset, recording) and not recording.video.is_dir():
-                compute_features(read_trajectory(dataset.trajectory(recording))).save(folder / f"{recording.id}.npz")
+        for recording, values in _computed_features(dataset, batch):
+            values.save(folder / f"{recording.id}.npz")
 
 
 def fit(dataset: Dataset) -> None:
@@ -51,7 +49,7 @@ def fit(dataset: Dataset) -> None:
 def predict(dataset: Dataset, batch: str) -> None:
     classifier = Classifier.load(dataset.classifier)
     _withdraw_predictions(dataset, batch)
-    for recording, values in _stored_features(dataset, batch):
+    for recording, values in _computed_features(dataset, batch):
         predictions = Predictions(values.time, classifier.behaviors, classifier.probabilities(values))
         predictions.save(dataset.predictions(recording))
     write_receipt(dataset, batch, "predicted")
@@ -77,6 +75,13 @@ def summarise(dataset: Dataset) -> None:
     header = ["recording", *dataset.recordings[0].details]
     write_table(dataset.behavior / "bouts.csv", [*header, "behavior", "start", "stop"], bouts)
     write_table(dataset.behavior / "summary.csv", [*header, *Total._fields], totals)
+
+
+def _computed_features(dataset: Dataset, batch: str) -> Iterator[tuple[Recording, Features]]:
+    """Stills have no times, and so no behaviour."""
+    for recording in dataset.batches[batch]:
+        if is_tracked(dataset, recording) and not recording.video.is_dir():
+            yield recording, compute_features(read_trajectory(dataset.trajectory(recording)))
 
 
 def _stored_features(dataset: Dataset, batch: str) -> Iterator[tuple[Recording, Features]]:
