@@ -48,7 +48,7 @@ def without_remnant(
         remnants &= np.bincount(labels[cv2.dilate(mask, disc(11)) > 0], minlength=count) > 0
     if not remnants.any():
         return None
-    hidden = cv2.dilate(remnants[labels].astype(np.uint8), disc(9))
+    hidden = cv2.dilate(remnants[labels.astype(int)].astype(np.uint8), disc(9))
     return cv2.inpaint(background, _enlarged(hidden, level, background.shape).astype(np.uint8), 3, cv2.INPAINT_TELEA)
 
 

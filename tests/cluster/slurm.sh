@@ -9,6 +9,7 @@
 set -euo pipefail
 action=$1 dir=$(realpath -m "$2") script=$(realpath "$0")
 shift 2
+node=hpd$(cksum <<<"$dir" | cut -d" " -f1)  # names its cgroups, which two test clusters must not share
 
 inside() { nsenter --target "$(cat "$dir/holder.pid")" --net --mount --wd="$PWD" -- "$@"; }
 
@@ -45,9 +46,9 @@ ReturnToService=2
 KillWait=2
 MinJobAge=86400
 GresTypes=gpu
-NodeName=hpdnode NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=8 RealMemory=128000 Gres=gpu:fake:2
-PartitionName=cpu Nodes=hpdnode Default=YES
-PartitionName=gpu Nodes=hpdnode
+NodeName=$node NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=8 RealMemory=128000 Gres=gpu:fake:2
+PartitionName=cpu Nodes=$node Default=YES
+PartitionName=gpu Nodes=$node
 END
     printf '127.0.0.1 localhost %s\n' "$(hostname -s)" >"$dir/hosts"
 }
@@ -69,7 +70,7 @@ start-daemons)
     munged --force --key-file="$dir/munge/key" --pid-file="$dir/munged.pid" --log-file="$dir/log/munged.log" \
         --seed-file="$dir/munge/seed"
     slurmctld
-    slurmd -N hpdnode
+    slurmd -N "$node"
     for _ in $(seq 60); do
         [[ $(sinfo --noheader --partition=cpu --format=%T) == idle ]] && exit
         sleep 0.5
@@ -85,7 +86,7 @@ stop)
     for name in slurmd slurmctld munged holder; do
         [[ -s $dir/$name.pid ]] && kill "$(cat "$dir/$name.pid")" || true
     done
-    rmdir /sys/fs/cgroup/freezer/slurm_hpdnode 2>/dev/null || true
+    rmdir /sys/fs/cgroup/freezer/slurm_"$node" 2>/dev/null || true
     ;;
 *)
     echo "usage: $0 start|run|stop DIR [COMMAND...]" >&2
