@@ -27,7 +27,9 @@ def choose_device(name: str) -> torch.device:
                 f"Slurm gave this job a GPU on {platform.node()}, and torch {torch.__version__} cannot use it "
                 f"({cause}). Install a CUDA build of torch that suits the node's driver, or set the device to cpu."
             ) from error
-        raise InputError(f"The device {name!r} cannot be used ({cause}). Choose auto, cpu or cuda.") from error
+        raise InputError(
+            f"The device {name!r} cannot be used ({cause}). Set the device to cpu, or to one that works."
+        ) from error
     return torch.device(name)
 
 
@@ -56,7 +58,7 @@ def full_precision() -> Iterator[None]:
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Without hardware for it, bfloat16 is many times slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cuda.get_device_capability(device) >= (8, 0)
     return (
         device.type == "cpu"
         and torch.backends.cpu.get_cpu_capability() == "AVX512"

@@ -45,7 +45,7 @@ def train_model(
     device: torch.device,
     checkpoint_path: Path,
 ) -> None:
-    """The checkpoint is left for the caller to delete, once the model is safe."""
+    """The checkpoint stays: the same call again saves the same model, with no training."""
     started = time.monotonic()
     body, frame_sets = _usable(frame_sets)
     random = np.random.default_rng(settings.seed)
@@ -53,8 +53,9 @@ def train_model(
         np.concatenate([getattr(one, name) for one in frame_sets]) for name in ("crops", "elongation", "speed")
     )
     pixels = hashlib.sha256(crops.data).hexdigest()
-    key = digest_of(__version__, device.type, shape, settings, body, pixels, elongation.tobytes(), speed.tobytes())
-    checkpoint, batch_size = Checkpoint(checkpoint_path, key), settings.batch_size or batch_size_for(device, shape)
+    batch_size = settings.batch_size or batch_size_for(device, shape)
+    inputs = body, pixels, elongation.tobytes(), speed.tobytes()
+    checkpoint = Checkpoint(checkpoint_path, digest_of(__version__, device.type, batch_size, shape, settings, inputs))
 
     resumed_after = sum(state["step"] for state in checkpoint.phases.values())
     with (

@@ -13,6 +13,7 @@ import pytest
 import torch
 
 from hpd_core.model.manifest import Manifest
+from hpd_workflow.cluster import JOBS_OUT
 from support import CHECKOUT, run, succeed, wait_until
 
 SCRIPT = CHECKOUT / "tests/cluster/slurm.sh"
@@ -58,7 +59,7 @@ def write_project(folder, config, rows):
 def test_a_checkout_runs_on_slurm_and_cancelled_training_resumes(on_cluster, repository, films, tmp_path):
     checkout = shutil.copytree(repository, tmp_path / "a $(touch ran) checkout")
     rows = [(one.video, "mice", one.video.with_suffix(".csv")) for one in films[:2]] + [(films[2].video, "mice")]
-    mice = "{device: cpu, training: {steps: 900, frames: 300}, report: {filmed_recordings: 0}}"
+    mice = "{device: cpu, training: {steps: 500, frames: 200}, report: {filmed_recordings: 0}}"
     write_project(checkout, f"{CLUSTER}datasets:\n  mice: {mice}\n", rows)
     results, log = checkout / "results/mice", tmp_path / "log"
 
@@ -85,7 +86,7 @@ def test_a_checkout_runs_on_slurm_and_cancelled_training_resumes(on_cluster, rep
         assert job.get("TresPerJob", "").endswith("gpu:fake:1") == training
     assert second["TimeLimit"] > first["TimeLimit"] and second["MinMemoryNode"] > first["MinMemoryNode"]
     assert (second["NumCPUs"], len(records(on_cluster, checkout))) == ("2", 10)
-    assert 0 < Manifest.read(results / "model").training["resumed_after_step"] < 800 + 900
+    assert 0 < Manifest.read(results / "model").training["resumed_after_step"] <= 2 * 500
     assert pd.read_csv(results / "behavior/summary.csv")["recording"].nunique() == 3
     assert (results / "report.html").exists() and not list(tmp_path.rglob("ran"))
 
@@ -104,9 +105,18 @@ def test_an_installed_hpd_runs_there_once_an_earlier_runs_jobs_have_ended(
 ):
     config = f"datasets:\n  mice: {{model: '{model}', report: {{filmed_recordings: 0}}}}\n"
     write_project(tmp_path, config, [(one.video, "mice") for one in films])
-    (tmp_path / ".snakemake/slurm_logs").mkdir(parents=True)
+    (tmp_path / JOBS_OUT).parent.mkdir()
+    (tmp_path / JOBS_OUT).touch()
     succeed(*on_cluster, "sbatch", "--job-name=hpd_earlier", "--mem=100", "--wrap=sleep 10", cwd=tmp_path)
     said = succeed(*on_cluster, installed / "bin/hpd", "run", "--out", tmp_path, "--profile", "slurm")
     earlier, tracking, _ = records(on_cluster, tmp_path)
     assert f"scancel {earlier['JobId']}" in said and tracking["SubmitTime"] >= earlier["EndTime"]
     assert len(list(tmp_path.glob("results/mice/trajectories/*.h5"))) == 3
+
+
+def test_slurms_reason_for_refusing_a_job_is_shown(on_cluster, films, tmp_path):
+    write_project(tmp_path, "cluster: {partition: nope}\ndatasets:\n  mice:\n", [(films[0].video, "mice")])
+    profile = shutil.copytree(CHECKOUT / "slurm", tmp_path / "slurm") / "config.yaml"
+    profile.write_text(profile.read_text().replace("retries: 4", "retries: 0"))
+    result = run(*on_cluster, SNAKEMAKE.with_name("hpd"), "run", "--out", tmp_path, "--profile", "slurm", cwd=tmp_path)
+    assert result.returncode != 0 and "invalid partition specified: nope" in result.stdout, result.stdout

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import signal
+import subprocess
+import sys
 
 import av
 import pandas as pd
@@ -11,7 +14,7 @@ from hpd_core.model.manifest import Manifest
 from hpd_core.trajectory_file import read_trajectory
 from hpd_core.video.inputs import open_footage
 from hpd_workflow.hooks import lock_project
-from support import assert_one_message, film, hpd, run, snakemake_command
+from support import assert_one_message, film, hpd, run, snakemake_command, succeed, wait_until
 
 CONFIG = """\
 datasets:
@@ -110,6 +113,12 @@ def test_a_model_is_replaced_only_on_request(project):
     assert read_trajectory(results / "trajectories/mouse1.h5").skeleton.fingerprint == second
     assert {"mice/classifier/classifier.json", "mice/behavior/summary.csv"} <= changed
 
+    edit(project / "config/config.yaml", "steps: 40", "steps: 20")
+    succeed(*snakemake_command("retrain", "--cores", "2"), cwd=project)
+    assert (
+        Manifest.read(results / "model.previous2").fingerprint == second != Manifest.read(results / "model").fingerprint
+    )
+
     shutil.rmtree(results / "model")
     (results / "model.previous1").rename(results / "model")
     changed_by_running(project)
@@ -198,6 +207,19 @@ def test_a_video_that_has_gone_is_refused_at_the_start_and_nothing_is_lost(proje
     (project / "videos/mouse1.mp4").unlink()
     assert_one_message(hpd("run", "--out", project), "mouse1.mp4", "no such file")
     assert (project / "results/mice/trajectories/mouse1.h5").exists()
+
+
+def test_ctrl_c_stops_a_run_quietly(project):
+    (project / "results/mice/trajectories/mouse0.h5").unlink()
+    command = [sys.executable, "-m", "hpd_workflow", "run", "--out", project]
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(
+        command, **options, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        wait_until((project / "results/mice/work/failures/mouse0.txt").exists)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate(timeout=120)[1]
+    assert process.returncode == 130 and "Stopping" in said and "Error" not in said and "Traceback" not in said, said
 
 
 def test_a_project_is_run_by_one_process_at_a_time(project):

@@ -12,7 +12,9 @@ from hpd_core.errors import InputError
 from hpd_core.files import write_text
 from hpd_core.progress import notice
 
-JOB_LOGS, JOB_ERRORS = Path(".snakemake/slurm_logs"), Path(".snakemake/hpd-errors")
+JOB_ERRORS = Path(".snakemake/hpd-errors")
+JOBS_OUT = Path(".snakemake/hpd-jobs-out")
+"""Exists from the start of a run on Slurm until all its jobs are known to have ended."""
 JOB_NAME_PREFIX = "hpd_"
 """As the profile sets it."""
 POLL_S = 5
@@ -28,19 +30,23 @@ def require_slurm(*folders: Path) -> None:
 
 def wait_for_earlier_jobs(folder: Path) -> None:
     """Jobs outlive a Snakemake that is killed. One with old settings must not write over this run's results."""
-    if not (folder / JOB_LOGS).exists() or not shutil.which("squeue"):
+    if not shutil.which("squeue"):
         return
     if jobs := _jobs_in(folder):
         notice(f"Waiting for the jobs of an earlier run. To end them now: scancel {' '.join(jobs)}")
         while _jobs_in(folder):
             time.sleep(POLL_S)
+    (folder / JOBS_OUT).unlink(missing_ok=True)
 
 
 def _jobs_in(folder: Path) -> list[str]:
     command = ["squeue", "--noheader", "--user", getpass.getuser(), "--format", "%i\t%j\t%Z"]
     answer = subprocess.run(command, capture_output=True, text=True)
     if answer.returncode:
-        raise InputError(f"Slurm does not answer ({' '.join(answer.stderr.split())[-200:]}). Try again once it does.")
+        raise InputError(
+            f"Slurm does not answer ({' '.join(answer.stderr.split())[-200:]}). Try again once it does; "
+            f"or, if no job of this project is left, delete {folder.absolute() / JOBS_OUT}."
+        )
     jobs = (line.split("\t", 2) for line in answer.stdout.splitlines() if line.count("\t") >= 2)
     return [job for job, name, where in jobs if name.startswith(JOB_NAME_PREFIX) and Path(where) == folder.resolve()]
 

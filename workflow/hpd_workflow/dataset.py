@@ -100,7 +100,10 @@ class Dataset:
 
     @property
     def checkpoint(self) -> Path:
-        """No rule declares it, or Snakemake would delete it before each attempt."""
+        """No rule declares it, or Snakemake would delete it before each attempt.
+
+        It outlives the training, so that asking for the same one again, after an interruption, gives the same model.
+        """
         return self.work / "training.checkpoint"
 
     @property

@@ -3,10 +3,13 @@
 Everything meant for the user goes to standard output, as the steps' messages do. Snakemake has standard error.
 """
 
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
+from types import FrameType
 
 from filelock import FileLock, Timeout
 
@@ -21,6 +24,8 @@ from hpd_workflow.receipts import store_rounds, withdraw_outdated_report
 EXPLAINED = 3
 """Snakemake's exit status once the user has been told what went wrong."""
 FAILURES_SHOWN = 10
+
+_interrupted = threading.Event()
 
 
 @contextmanager
@@ -46,6 +51,17 @@ def lock_project(folder: Path) -> FileLock:
     return lock
 
 
+def wait_for_earlier_run(folder: Path) -> None:
+    """This has to come before Snakemake looks at the results, which that run's jobs may yet change."""
+    if (folder / cluster.JOBS_OUT).exists():
+        try:
+            lock = lock_project(folder)
+        except InputError:
+            return  # that run is alive, which `start` will say if this one has work to do
+        cluster.wait_for_earlier_jobs(folder)
+        lock.release()
+
+
 def start(project: Project, rounds: dict[str, int], on_slurm: bool) -> FileLock:
     from hpd_workflow.checks import check_project
     from hpd_workflow.remarks import remarks_on
@@ -55,11 +71,13 @@ def start(project: Project, rounds: dict[str, int], on_slurm: bool) -> FileLock:
         if on_slurm:
             cluster.require_slurm(project.folder, Path(__file__))
         check_project(project)
-        cluster.wait_for_earlier_jobs(project.folder)
         cluster.take_errors(project.folder)
         remove_abandoned_scratch(project.folder / "results")
         store_rounds(project, rounds)
         project.store_plan()
+        if on_slurm:
+            (project.folder / cluster.JOBS_OUT).touch()
+        signal.signal(signal.SIGINT, _note_interruption)
         for dataset in project.datasets.values():
             for remark in remarks_on(dataset):
                 notice(remark)
@@ -70,12 +88,15 @@ def finish(folder: Path, failed: bool) -> None:
     """After a failed job, report what there is. Either way, the exit status says whether a recording failed."""
     with explaining():
         datasets = Project.read(folder, as_planned=True).datasets.values()
+        for dataset in datasets:
+            (dataset.results / "retrain").unlink(missing_ok=True)
+        if _interrupted.is_set():
+            return
+        (folder / cluster.JOBS_OUT).unlink(missing_ok=True)
         problems = [problem for dataset in datasets for problem in _failures(dataset)]
         if len(problems) > FAILURES_SHOWN:
             problems[FAILURES_SHOWN:] = [f"... and {len(problems) - FAILURES_SHOWN} more, which the report names."]
         for dataset in datasets:
-            if not failed and dataset.has_model:
-                dataset.checkpoint.unlink(missing_ok=True)
             if failed and dataset.has_model and withdraw_outdated_report(dataset):
                 from hpd_workflow.steps.report import report
 
@@ -85,6 +106,12 @@ def finish(folder: Path, failed: bool) -> None:
             problems.append(f"A step failed. Run again to go on. The logs are in {folder.absolute() / '.snakemake'}.")
         if problems:
             raise InputError("\n".join(problems))
+
+
+def _note_interruption(number: int, frame: FrameType | None) -> None:
+    """Snakemake reports Ctrl-C to its hooks as a failure."""
+    _interrupted.set()
+    signal.default_int_handler(number, frame)
 
 
 def _failures(dataset: Dataset) -> Iterator[str]:

@@ -30,7 +30,7 @@ def run_snakemake(project: Path, target: str = "all", cores: int | None = None, 
     """Whether it succeeded. Snakemake's own log is shown on a cluster, or if nothing else explains a failure."""
     command = [sys.executable, "-P", "-m", "snakemake", target, "--snakefile", str(WORKFLOW / "Snakefile")]
     if profile:
-        command += ["--profile", str(_profile_folder(project, profile)), "--quiet", "rules", "host"]
+        command += ["--profile", str(_profile_folder(project, profile)), "--quiet", "host", "reason"]
     if cores or not profile:
         command += ["--local-cores" if profile else "--cores", str(cores or available_cores())]
     with tempfile.TemporaryFile("w+", errors="replace") as log:

@@ -14,6 +14,8 @@ from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, classifying_sta
 with hooks.explaining():
     if config:
         raise InputError("hpd takes no --config or --configfile. Put the setting in config/config.yaml.")
+    if workflow.is_main_process and not workflow.output_settings.dryrun:
+        hooks.wait_for_earlier_run(Path())
     project = Project.read(Path(), as_planned=not workflow.is_main_process)
 datasets = project.datasets
 

@@ -36,10 +36,12 @@ rule train:
         "exec {STEP:q} train {wildcards.dataset:q} 2>&1"
 
 
-# The new model is built beside the old one, which is then moved aside.
+# The new model is built beside the old one, which is then moved aside. The output is deleted when the run ends.
 use rule train as train_again with:
     output:
-        temp(touch("results/{dataset}/retrain")),
+        touch("results/{dataset}/retrain"),
+    params:
+        key=of_dataset(lambda dataset: digest_of(dataset.settings.shape, dataset.settings.training)),
     wildcard_constraints:
         dataset=one_of(trained_here),
 

@@ -1,0 +1,33 @@
+"""What a released hpd stored opens in this one, with the same meaning. A folder here is never changed."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hpd_core
+from hpd_analysis.classifier import Classifier
+from hpd_analysis.features import compute_features
+from hpd_analysis.predictions import Predictions
+from hpd_core.trajectory_file import read_trajectory
+from hpd_workflow.project import Project
+
+
+@pytest.fixture(params=["version1"])
+def dataset(request):
+    return Project.read(Path(__file__).with_name(request.param)).datasets["simulated"]
+
+
+def test_the_model_still_gives_the_trajectory(dataset, tmp_path):
+    (recording,) = dataset.recordings
+    stored = read_trajectory(dataset.trajectory(recording))
+    again = read_trajectory(hpd_core.track(dataset.model, recording.video, tmp_path / "a.h5"))
+    assert (again.skeleton.fingerprint, again.skeleton.names) == (stored.skeleton.fingerprint, stored.skeleton.names)
+    assert abs(again.poses.position - stored.poses.position).mean() < 0.1
+
+
+def test_the_classifier_still_gives_the_predictions(dataset):
+    (recording,) = dataset.recordings
+    features = compute_features(read_trajectory(dataset.trajectory(recording)))
+    stored = Predictions.load(dataset.predictions(recording)).probabilities
+    np.testing.assert_allclose(Classifier.load(dataset.classifier).probabilities(features), stored, atol=0.01)
