@@ -5,9 +5,10 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from hpd_analysis.classifier_manifest import Score
 from hpd_analysis.predictions import Predictions
 from hpd_analysis.report import Contents, Entry, plots, write_report
-from hpd_analysis.report.page import count_reversals
+from hpd_analysis.report.page import count_reversals, poorly_classified
 from hpd_analysis.settings import ReportSettings
 from hpd_core.trajectory_file import write_trajectory
 from hpd_core.video.inputs import open_footage
@@ -76,6 +77,11 @@ def test_occupancy_adds_up_to_the_time_found_in_the_right_place():
     position = np.where(np.arange(90)[:, None] < 30, np.nan, BODY + 610 + 50j)
     seconds = plots.path_and_occupancy(trajectory_of(position), None).axes[1].collections[0].get_array()
     assert seconds.sum() == pytest.approx(2) == seconds[2, 30]
+
+
+def test_a_classifier_that_fails_is_pointed_out():
+    scores = [Score(name, 0, 0, f1, 0, 0, 0, 0) for name, f1 in (("walk", 0.9), ("groom", 0.2), ("jump", np.nan))]
+    assert "for groom, jump, so" in poorly_classified(scores)[0] and not poorly_classified(scores[:1])
 
 
 def test_reversals_are_counted():

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 
 from hpd_analysis.annotations import read_annotations
-from hpd_analysis.classifier_manifest import ClassifierManifest
+from hpd_analysis.classifier_manifest import ClassifierManifest, Score
 from hpd_analysis.predictions import Predictions, Total
 from hpd_analysis.report import plots
 from hpd_analysis.report.overlay import Overlay, draw_overlay
@@ -25,6 +25,7 @@ from hpd_core.version import __version__
 SURE_LIKELIHOOD = 0.5
 WORRYING_SHARE = 0.05
 """Of frames with no animal, or an unsure one, from which the report draws attention to a recording."""
+WORRYING_F1 = 0.5
 WORRYING_REVERSALS = 0.005
 REVERSAL_MAX_S = 0.11
 """No rodent turns by more than a right angle in this time, so its head and tail have been mistaken."""
@@ -97,6 +98,7 @@ def write_report(path: Path, contents: Contents, settings: ReportSettings) -> No
             filmed, plotted = filmed + bool(section.overlay), plotted + bool(section.path)
         tree = figure_uri(plots.part_tree(skeleton)) if skeleton else ""
         curves = figure_uri(plots.training_curves(model.training["history"]))
+    classifier = ClassifierManifest.read(contents.classifier) if contents.classifier else None
     examples = contents.model / EXAMPLES
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -117,11 +119,18 @@ def write_report(path: Path, contents: Contents, settings: ReportSettings) -> No
         tree=tree,
         curves=curves,
         examples=data_uri(examples.read_bytes(), "image/png") if examples.exists() else "",
-        classifier=ClassifierManifest.read(contents.classifier) if contents.classifier else None,
+        classifier=classifier,
+        remarks=[*contents.remarks, *(poorly_classified(classifier.scores) if classifier else [])],
         sure_likelihood=SURE_LIKELIHOOD,
         version=__version__,
     )
     write_text(path, page)
+
+
+def poorly_classified(scores: list[Score]) -> list[str]:
+    """A remark on the behaviours whose totals should not be trusted, if there are any."""
+    poor = ", ".join(one.behavior for one in scores if not one.f1 >= WORRYING_F1)
+    return [f"F1 is under {WORRYING_F1} for {poor}, so the predicted times are unreliable."] if poor else []
 
 
 def count_reversals(trajectory: Trajectory) -> int | None:
