@@ -18,7 +18,7 @@ from support import CHECKOUT, run, succeed, wait_until
 
 SCRIPT = CHECKOUT / "tests/cluster/slurm.sh"
 SNAKEMAKE = Path(sys.executable).with_name("snakemake")
-CLUSTER = "cluster: {partition: cpu, gpu_partition: gpu, gpu_type: fake, cores: 2}\n"
+CLUSTER = "cluster: {partition: cpu, gpu_partition: gpu, gpu_type: fake, cores: 1}\n"
 
 
 def why_not():
@@ -85,7 +85,7 @@ def test_a_checkout_runs_on_slurm_and_cancelled_training_resumes(on_cluster, rep
         assert job["Partition"] == ("gpu" if training else "cpu")
         assert job.get("TresPerJob", "").endswith("gpu:fake:1") == training
     assert second["TimeLimit"] > first["TimeLimit"] and second["MinMemoryNode"] > first["MinMemoryNode"]
-    assert (second["NumCPUs"], len(records(on_cluster, checkout))) == ("2", 10)
+    assert (second["NumCPUs"], len(records(on_cluster, checkout))) == ("1", 10)
     assert 0 < Manifest.read(results / "model").training["resumed_after_step"] <= 2 * 500
     assert pd.read_csv(results / "behavior/summary.csv")["recording"].nunique() == 3
     assert (results / "report.html").exists() and not list(tmp_path.rglob("ran"))

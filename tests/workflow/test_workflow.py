@@ -58,7 +58,7 @@ def finished(films, tmp_path_factory):
     rows = (f"videos/mouse{k}.mp4,mice,videos/mouse{k}.csv,m{k},{group}\n" for k, group in enumerate(["=wt", "ko"]))
     (folder / "config/recordings.csv").write_text("video,dataset,annotations,animal,group\n" + "".join(rows))
     (folder / "config/config.yaml").write_text(CONFIG)
-    result = run(*snakemake_command("--cores", "2"), cwd=folder)
+    result = run(*snakemake_command("--cores", "1"), cwd=folder)
     assert result.returncode == 0, result.stdout
     return folder
 
@@ -114,7 +114,7 @@ def test_a_model_is_replaced_only_on_request(project):
     assert {"mice/classifier/classifier.json", "mice/behavior/summary.csv"} <= changed
 
     edit(project / "config/config.yaml", "steps: 40", "steps: 20")
-    succeed(*snakemake_command("retrain", "--cores", "2"), cwd=project)
+    succeed(*snakemake_command("retrain", "--cores", "1"), cwd=project)
     assert (
         Manifest.read(results / "model.previous2").fingerprint == second != Manifest.read(results / "model").fingerprint
     )
