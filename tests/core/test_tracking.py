@@ -20,8 +20,8 @@ def assert_follows(path, one):
     snout, _, _, tail_base = one.landmarks.T
     assert trajectory.poses.found.all()
     assert (abs(head - snout) < abs(head - tail_base)).all()
-    assert abs(head - snout).mean() < 0.09 * one.rig.body_length
-    assert abs(tail - tail_base).mean() < 0.09 * one.rig.body_length
+    assert abs(head - snout).mean() < 0.09 * one.rig.body_length + 1  # blur takes a pixel off a thin tip
+    assert abs(tail - tail_base).mean() < 0.09 * one.rig.body_length + 1
     # A half-pixel slip in any coordinate would show as a constant offset, whichever way the animal faces.
     offsets = position - position.mean(axis=1, keepdims=True)
     terms = np.c_[offsets, np.ones(len(offsets))]
