@@ -54,7 +54,7 @@ class ModelSettings(Settings):
 
     @property
     def bytes_per_frame(self) -> int:
-        """Working memory per frame of a batch: at least twice what training keeps for its backward pass."""
+        """An estimate of the working memory per frame of a training batch. It has not been measured on a GPU."""
         return self.crop_size**2 * (60 * self.width + 40 * len(self.tree))
 
 

@@ -43,13 +43,11 @@ class VideoFile(Footage):
             self.size = (width, height)
             self._period = 1 / float(stream.guessed_rate) if stream.guessed_rate else np.nan
             self._stated_seconds = _stated_seconds(container, stream)
-        self._strict = self._is_clean_mjpeg()
+            self._strict = stream.codec_context.name == "mjpeg" and self._decodes_strictly()
 
-    def _is_clean_mjpeg(self) -> bool:
+    def _decodes_strictly(self) -> bool:
         """Only strict decoding notices a garbled JPEG, but it rejects every picture of some cameras."""
         with self._open() as (container, stream):
-            if stream.codec_context.name != "mjpeg":
-                return False
             stream.codec_context.options = {**STRICT_DECODING}
             return bool(decode_packet(next(container.demux(stream))))
 
