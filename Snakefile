@@ -12,5 +12,6 @@ rule all:
 include: "workflow/rules/simulate.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/track.smk"
+include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/behavior.smk"
 include: "workflow/rules/report.smk"

@@ -13,10 +13,11 @@ import torch
 
 from hpd_core import ModelSettings, TrainingSettings
 from hpd_core.devices import full_precision, torch_threads
-from hpd_core.localisation.scene import survey
 from hpd_core.model.model import Model
+from hpd_core.recipes import Recipe
 from hpd_core.simulation import Rig, simulate_motion
 from hpd_core.simulation.footage import SimulatedFootage
+from hpd_core.tracking.framing import framing_for
 from hpd_core.tracking.stream import estimate_all
 from hpd_core.training.extraction import extract_frames
 from hpd_core.training.trainer import train_model
@@ -25,9 +26,9 @@ from hpd_core.trajectory import Poses
 
 def track(model, footage):
     """The positions, and frames per second."""
-    scene, started = survey(footage), time.perf_counter()
+    framer, started = framing_for(model, footage).framer, time.perf_counter()
     with torch_threads(1), full_precision():
-        position = Poses.join(poses for poses, _ in estimate_all(model, scene, footage.frames())).position
+        position = Poses.join(poses for poses, _ in estimate_all(model, framer, footage.frames())).position
     return position, len(position) / (time.perf_counter() - started)
 
 
@@ -40,7 +41,7 @@ def main():
     unseen = SimulatedFootage(motion, rig, 1)
     for device in map(torch.device, ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]):
         with tempfile.TemporaryDirectory() as scratch:
-            train_model(frames, Path(scratch, "model"), shape, settings, device, Path(scratch, "checkpoint"))
+            train_model(frames, Path(scratch, "model"), Recipe(shape, settings), device, Path(scratch, "checkpoint"))
             model, on_cpu = (Model.load(Path(scratch, "model"), where) for where in (device, torch.device("cpu")))
         reference, (position, rate) = track(on_cpu, unseen)[0], track(model, unseen)
         error = abs(position[:, model.skeleton.names.index("part1a")] - rig.to_pixels(motion.landmarks[:, 0])).mean()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from hpd_core.errors import InputError
 from hpd_core.files import require_writable
 from hpd_core.model.manifest import Manifest, require_place_for_model
+from hpd_core.recipes import Recipe
 from hpd_core.settings import ModelSettings, TrainingSettings
 
 if TYPE_CHECKING:
@@ -27,15 +28,18 @@ def train(
 
     If it is interrupted, the same call goes on from a checkpoint. So does `track`.
     """
+    from hpd_core.vgg_weights import read_vgg
     from hpd_core.video.inputs import find_recordings, open_footage
 
     out, shape, training = Path(out), shape or ModelSettings(), training or TrainingSettings()
+    recipe = Recipe(shape, training)
     paths = find_recordings(map(Path, [inputs] if isinstance(inputs, PathLike) else inputs))
     if not paths:
         raise InputError("No recordings were given. Name a video, a folder of videos or a folder of stills.")
-    recordings = [open_footage(path) for path in paths]
+    recordings = [open_footage(path, shape.needs_one_size) for path in paths]
     require_place_for_model(out)
     require_writable(out)
+    vgg = read_vgg(Path(training.vgg_folder) if training.vgg_folder else None) if training.perceptual_weight else None
 
     from hpd_core.devices import choose_device
     from hpd_core.training.extraction import extract_frames, frames_per_recording
@@ -44,7 +48,7 @@ def train(
     chosen, counts = choose_device(device), frames_per_recording(training.frames, len(recordings))
     frame_sets = [extract_frames(one, shape, count) for one, count in zip(recordings, counts, strict=True) if count]
     checkpoint = out.resolve().with_name(f".{out.resolve().name}.checkpoint")
-    train_model(frame_sets, out, shape, training, chosen, checkpoint)
+    train_model(frame_sets, out, recipe, chosen, checkpoint, vgg)
     checkpoint.unlink(missing_ok=True)
     return out
 
@@ -57,8 +61,8 @@ def track(model: PathLike, recording: PathLike, out: PathLike, *, device: str = 
     if out.suffix.lower() not in (".h5", ".hdf5") or out.is_dir():
         raise InputError(f"{out}: a trajectory is a file whose name ends in .h5. Choose such a name.")
     paths = find_recordings([Path(recording)])
-    footage = open_footage(paths[0] if len(paths) == 1 else Path(recording))
-    Manifest.read(model)
+    one_size = Manifest.read(model).settings.needs_one_size
+    footage = open_footage(paths[0] if len(paths) == 1 else Path(recording), one_size)
     require_writable(out)
 
     from hpd_core.devices import choose_device

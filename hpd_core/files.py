@@ -75,8 +75,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def require_version(path: Path, found: object, supported: int) -> None:
-    if found != supported:
-        raise InputError(f"{path}: has format version {found}, and this hpd reads version {supported}. Upgrade hpd.")
+    """Every version up to the one that is `supported` is read."""
+    if found not in range(1, supported + 1):
+        raise InputError(f"{path}: has format version {found}, and this hpd reads up to {supported}. Upgrade hpd.")
 
 
 def read_manifest(path: Path, supported: int, kind: str) -> dict[str, Any]:

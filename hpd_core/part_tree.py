@@ -1,6 +1,9 @@
 """The binary tree of parts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from hpd_core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,13 @@ class PartTree:
         for child in range(len(self) - self.roots):
             names.append(names[child // 2] + "ab"[child % 2])
         return names
+
+    def with_descendants(self, names: Iterable[str]) -> list[int]:
+        chosen, parts = [name.casefold() for name in names], self.names
+        if unknown := [name for name in chosen if name not in parts]:
+            raise InputError(f"The model has no part {unknown[0]!r}. Its parts run from {parts[0]} to {parts[-1]}.")
+        found: list[int] = []
+        for part, parent in enumerate(self.parents):
+            if parts[part] in chosen or parent in found:
+                found.append(part)
+        return found

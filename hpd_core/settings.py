@@ -6,7 +6,9 @@ from typing import Any, ClassVar, Literal, get_args, get_origin
 from hpd_core.errors import InputError
 from hpd_core.part_tree import PartTree
 
-View = Literal["top"]
+View = Literal["top", "fixed"]
+Schedule = Literal["one-cycle", "constant"]
+MAX_PARTS, LEARNED_CHANNELS = 256, 10
 
 
 def setting(default: object, meaning: str, limits: tuple[float, float] | None = None) -> Any:
@@ -32,19 +34,23 @@ class Settings:
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    view: View = setting("top", "Where the camera is. Only `top` (from above) is supported.")
+    view: View = setting("top", "`top` crops around an animal seen from above. `fixed` takes the whole picture.")
     animals: int = setting(1, "Animals in each picture.", (1, 1))
-    roots: int = setting(8, "Parts at the top of the tree.", (1, 32))
-    levels: int = setting(2, "Depth of the tree. Each part above the last level has two children.", (1, 5))
-    width: int = setting(16, "Channels in the encoder's first layer.", (4, 128))
+    roots: int = setting(8, "Parts at the top of the tree.", (1, MAX_PARTS))
+    levels: int = setting(2, "Depth of the tree. Each part above the last level has two children.", (1, 8))
+    networks: Literal["small", "thesis"] = setting("small", "`small`, or `thesis` for DeepLabV3-ResNet-50 and a U-Net.")
+    width: int = setting(16, "Channels in the networks' first layers.", (4, 128))
     crop_size: int = setting(64, "Side of the crop that the encoder sees, in pixels. A multiple of 8.", (32, 256))
-    crop_span: float = setting(1.35, "Side of that crop in body lengths.", (1.1, 3))
+    crop_span: float = setting(1.35, "Side of that crop in body lengths, where it is around an animal.", (1.1, 3))
+    colour: bool = setting(False, "Whether whole pictures are seen in colour. Crops around an animal never are.")
+    appearance: Literal["colour", "learned"] = setting(
+        "colour", "A part's appearance: its mean `colour`, or 10 numbers `learned` by a second encoder."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        leaves = self.roots * 2 ** (self.levels - 1)
-        if leaves % 2 or not 8 <= leaves <= 64:
-            raise InputError(f"roots and levels give {leaves} parts in the last level; it needs an even 8 to 64.")
+        if len(self.tree) > MAX_PARTS:
+            raise InputError(f"roots and levels give {len(self.tree)} parts, and the limit is {MAX_PARTS}.")
         if self.crop_size % 8:
             raise InputError(f"crop_size is {self.crop_size}, and must be a multiple of 8.")
 
@@ -53,17 +59,61 @@ class ModelSettings(Settings):
         return PartTree(self.roots, self.levels)
 
     @property
+    def leaves(self) -> int:
+        return self.roots * 2 ** (self.levels - 1)
+
+    @property
+    def needs_one_size(self) -> bool:
+        """Whether a recording's pictures have to be alike, as they do for finding an animal against its arena."""
+        return self.view != "fixed"
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.colour and self.view == "fixed" else 1
+
+    @property
+    def appearance_channels(self) -> int:
+        return LEARNED_CHANNELS if self.appearance == "learned" else self.channels
+
+    @property
     def bytes_per_frame(self) -> int:
         """An estimate of the working memory per frame of a training batch. It has not been measured on a GPU."""
+        if self.networks == "thesis":
+            return self.crop_size**2 * (self.width * (200 + 150 * self.levels) + 200 * len(self.tree))
         return self.crop_size**2 * (60 * self.width + 40 * len(self.tree))
 
 
 @dataclass(frozen=True)
 class TrainingSettings(Settings):
-    frames: int = setting(2000, "The most frames to train on, shared equally among the recordings.", (50, 50_000))
-    steps: int = setting(2400, "Training steps of the part model.", (20, 10_000_000))
+    frames: int = setting(2000, "The most frames to train on, shared equally among the recordings.", (50, 250_000))
+    steps: int = setting(2400, "Training steps of the part model.", (1, 10_000_000))
     batch_size: int = setting(
         0, "Frames in a step. 0 means 8 on a CPU, and up to 64 on a GPU, as its memory allows.", (0, 4096)
     )
-    learning_rate: float = setting(0.008, "The peak of the one-cycle schedule.", (1e-6, 1))
+    frames_at_once: int = setting(0, "A step's gradient is summed over pieces of this size. 0 means one.", (0, 4096))
+    learning_rate: float = setting(0.008, "Adam's rate, or its peak.", (1e-6, 1))
+    schedule: Schedule = setting("one-cycle", "`one-cycle` rises and falls once, with weight decay; or `constant`.")
     seed: int = setting(0, "Seed of the starting weights and of every random draw.", (0, 2**32 - 1))
+    objective: Literal["animal", "thesis"] = setting(
+        "animal", "`thesis` has only the terms below. `animal` adds those that hold parts to a body."
+    )
+    swapping: bool = setting(True, "Whether either view of a frame is rebuilt, and not only the first.")
+    pixel_weight: float = setting(0.2, "Weight of the reconstruction's mean squared error.", (0, 1000))
+    perceptual_weight: float = setting(0.0, "Weight of its error in VGG-16's features.", (0, 1000))
+    hierarchy_weight: float = setting(0.001, "Weight of the children's distances from their parents.", (0, 1000))
+    equivariance_weight: float = setting(0.2, "Weight of the disagreement between two views' parts.", (0, 1000))
+    vgg_folder: str = setting("", "Folder with VGG-16's `model.safetensors`. If empty, it comes from Hugging Face.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.objective == "thesis" and not (self.pixel_weight or self.perceptual_weight):
+            raise InputError("pixel_weight and perceptual_weight are both 0, which leaves the thesis nothing to learn.")
+
+    @property
+    def loss_weights(self) -> dict[str, float]:
+        return {
+            "pixels": self.pixel_weight,
+            "perceptual": self.perceptual_weight,
+            "hierarchy": self.hierarchy_weight,
+            "equivariance": self.equivariance_weight,
+        }

@@ -3,16 +3,15 @@
 PyTables unpickles attributes when it opens a file, so it only ever writes. Reading goes through h5py.
 """
 
-import io
 import json
 import os
 import pickle
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -20,11 +19,11 @@ import pandas as pd
 
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_version
+from hpd_core.pandas_file import TABLE, column_names
 from hpd_core.stamps import Stamp
 from hpd_core.trajectory import Poses, Skeleton, Trajectory
 
-FORMAT_VERSION = 1
-TABLE = "df_with_missing"
+FORMAT_VERSION = 2
 EXTRAS = ("time", "covariance", "appearance")
 ROWS_PER_READ = 4096
 
@@ -32,7 +31,9 @@ ROWS_PER_READ = 4096
 os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
 
-def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, provenance: dict[str, Any]) -> None:
+def write_trajectory(
+    path: Path, pieces: Iterable[Poses], skeleton: Skeleton, provenance: dict[str, Any], images: Sequence[str] = ()
+) -> None:
     """Write each piece as it arrives, so that memory does not grow with the recording."""
     with atomic_output(path) as scratch:
         try:
@@ -40,6 +41,8 @@ def write_trajectory(path: Path, pieces: Iterable[Poses], skeleton: Skeleton, pr
                 group = plain.create_group("hpd")
                 group["names"], group["parents"] = skeleton.names, skeleton.parents
                 group["rest_pose"] = np.c_[skeleton.rest_pose.real, skeleton.rest_pose.imag]
+                if images:
+                    group["images"] = [name.encode(errors="replace") for name in images]
                 group.attrs.update(
                     format_version=FORMAT_VERSION, fingerprint=skeleton.fingerprint, provenance=json.dumps(provenance)
                 )
@@ -92,7 +95,7 @@ def read_trajectory(path: Path) -> Trajectory:
             group["rest_pose"][:] @ [1, 1j],
             group.attrs["fingerprint"],
         )
-        stored = [column[1:] for column in _ListUnpickler(io.BytesIO(table.attrs["values_block_0_kind"])).load()]
+        stored = [column[1:] for column in column_names(table, "values_block_0")]
         values = table["values_block_0"]
         x, y, likelihood = (
             values[:, [stored.index((name, coord)) for name in skeleton.names]] for coord in ("x", "y", "likelihood")
@@ -102,6 +105,28 @@ def read_trajectory(path: Path) -> Trajectory:
             raise ValueError("its table and its times differ in length")
         poses = Poses(position=x + 1j * y, likelihood=likelihood, **extras)
         return Trajectory(poses, skeleton, json.loads(group.attrs["provenance"]))
+
+
+class Origin(NamedTuple):
+    source: str
+    """The recording's path."""
+    images: list[str]
+    """For stills, each row's file."""
+    inner_parts: list[str]
+    """Those that have children."""
+    fingerprint: str
+
+
+def read_origin(path: Path) -> Origin:
+    """What a trajectory was tracked from. All is empty for a file that another tracker wrote."""
+    with h5py.File(path, "r", locking=False) as file:
+        if "hpd" not in file:
+            return Origin("", [], [], "")
+    with _opened(path) as file:
+        group = file["hpd"]
+        images = group["images"].asstr("utf-8")[:].tolist() if "images" in group else []
+        inner = group["names"].asstr()[:][[parent for parent in group["parents"][:] if parent >= 0]].tolist()
+        return Origin(json.loads(group.attrs["provenance"])["source"], images, inner, group.attrs["fingerprint"])
 
 
 def is_trajectory_of(path: Path, stamp: Stamp, fingerprint: str) -> bool:
@@ -148,10 +173,3 @@ def _opened(path: Path) -> Iterator[h5py.File]:
             yield file
     except (OSError, KeyError, ValueError, pickle.UnpicklingError) as error:
         raise InputError(f"{path}: is not a whole hpd trajectory file ({error}). Track the video again.") from error
-
-
-class _ListUnpickler(pickle.Unpickler):
-    """pandas stores column names as a pickle of lists and strings. Anything else could run code."""
-
-    def find_class(self, module: str, name: str) -> NoReturn:
-        raise pickle.UnpicklingError(f"its column names ask to run {module}.{name}")

@@ -1,10 +1,12 @@
 import shutil
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 import hpd_core
+from hpd_core.vgg_weights import SHAPES, write_vgg
 from support import CHECKOUT, film, install, succeed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -36,6 +38,15 @@ def model(films, tmp_path_factory):
 def tracked(films, model, tmp_path_factory):
     """The trajectory file of the second recording."""
     return hpd_core.track(model, films[1].video, tmp_path_factory.mktemp("tracked") / "mouse1.h5", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def vgg_folder(tmp_path_factory):
+    """Random weights in VGG-16's shapes, so that no test downloads the real ones."""
+    folder, random = tmp_path_factory.mktemp("vgg"), np.random.default_rng(0)
+    scales = {name: np.sqrt(2 / np.prod(shape[1:])) if shape[1:] else 0.1 for name, shape in SHAPES.items()}
+    write_vgg(folder, {name: random.normal(0, scales[name], SHAPES[name]).astype(np.float32) for name in SHAPES})
+    return folder
 
 
 @pytest.fixture(scope="session")

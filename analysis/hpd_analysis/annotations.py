@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpd_analysis.tables import read_numbers, read_table
 from hpd_core.errors import InputError
+from hpd_core.tables import read_numbers, read_table
 
 OVERRUN_TOLERANCE_S = 1.0
 ROUNDING_S = 0.001

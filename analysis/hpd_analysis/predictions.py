@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hpd_analysis.annotations import Bout
-from hpd_analysis.tables import typed_text, write_table
+from hpd_core.tables import typed_text, write_table
 from hpd_core.trajectory import frame_durations, pauses
 
 DECIMALS = 4

@@ -1,4 +1,4 @@
-"""The convolutional networks inside the part model."""
+"""The small convolutional networks inside the part model."""
 
 import torch
 from torch import Tensor, nn
@@ -48,12 +48,12 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Sequential):
-    """A blob image to a picture of the same size."""
+    """(n, inputs, s, s) to (n, outputs, s, s): a blob image to a picture, or a picture to its appearance."""
 
-    def __init__(self, channels: int, width: int) -> None:
+    def __init__(self, inputs: int, outputs: int, width: int) -> None:
         super().__init__(
-            convolution(channels, width, halve=True),
+            convolution(inputs, width, halve=True),
             convolution(width, width),
-            nn.Conv2d(width, 4 * channels, 3, padding=1),
+            nn.Conv2d(width, 4 * outputs, 3, padding=1),
             nn.PixelShuffle(2),
         )

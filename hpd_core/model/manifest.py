@@ -11,15 +11,15 @@ from hpd_core.files import read_manifest, write_text
 from hpd_core.localisation.body import Body
 from hpd_core.settings import ModelSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, WEIGHTS, EXAMPLES = "model.json", "weights.safetensors", "examples.png"
 
 
 @dataclass(frozen=True)
 class Manifest:
     settings: ModelSettings
-    body: Body
-    """The animal that it was trained on."""
+    body: Body | None
+    """The animal that it was trained on; None if it sees whole pictures."""
     fingerprint: str
     """Of the weights: it identifies this model's keypoints."""
     training: dict[str, Any]
@@ -33,7 +33,7 @@ class Manifest:
     def read(cls, folder: Path) -> "Manifest":
         stored = read_manifest(folder / MANIFEST, FORMAT_VERSION, "model")
         try:
-            settings, body = ModelSettings(**stored["settings"]), Body(**stored["body"])
+            settings, body = ModelSettings(**stored["settings"]), stored["body"] and Body(**stored["body"])
             manifest = cls(settings, body, stored["fingerprint"], stored["training"])
             if fingerprint_of((folder / WEIGHTS).read_bytes()) != manifest.fingerprint:
                 raise ValueError(f"{WEIGHTS} is not the file that was saved")

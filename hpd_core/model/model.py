@@ -9,15 +9,11 @@ from torch import Tensor, nn
 
 from hpd_core.files import atomic_output, unused_name
 from hpd_core.model.heading import HeadingNet
-from hpd_core.model.layers import Decoder, Encoder
 from hpd_core.model.manifest import EXAMPLES, WEIGHTS, Manifest, require_place_for_model
 from hpd_core.model.parts import PartModel
 from hpd_core.progress import notice
 from hpd_core.settings import ModelSettings
 from hpd_core.trajectory import Skeleton
-
-CHANNELS = 1
-"""Crops hold contrast against the floor."""
 
 
 class Networks(nn.Module):
@@ -30,10 +26,9 @@ class Networks(nn.Module):
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
-        tree, size = settings.tree, settings.crop_size
-        encoder, decoder = Encoder(CHANNELS, len(tree), settings.width), Decoder(CHANNELS, settings.width)
-        self.parts = PartModel(tree, encoder, decoder, map_size=size // 4, blob_size=size // 2)
-        self.heading = HeadingNet(CHANNELS)
+        tree, self.parts = settings.tree, PartModel(settings)
+        if settings.view != "fixed":
+            self.heading = HeadingNet(settings.channels)
         self.register_buffer("rest_pose", torch.zeros(len(tree), 2))
         self.register_buffer("usual_variance", torch.ones(len(tree)))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -48,9 +43,15 @@ class Model:
     manifest: Manifest
 
     @property
+    def device(self) -> torch.device:
+        return self.networks.rest_pose.device
+
+    @property
     def skeleton(self) -> Skeleton:
         settings = self.manifest.settings
-        rest_pose = self.networks.rest_pose.cpu().numpy() @ [1, 1j] * settings.crop_span / 2
+        rest_pose = (
+            self.networks.rest_pose.cpu().numpy() @ [1, 1j] * (settings.crop_span if self.manifest.body else 1) / 2
+        )
         return Skeleton(settings.tree.names, settings.tree.parents, rest_pose, self.manifest.fingerprint)
 
     def save(self, folder: Path, examples_png: bytes) -> None:

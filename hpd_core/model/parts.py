@@ -5,31 +5,44 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hpd_core.model.gaussians import Gaussians, blob_image, colours, moment_basis
-from hpd_core.model.layers import run_network
-from hpd_core.part_tree import PartTree
+from hpd_core.model.layers import Decoder, Encoder, run_network
+from hpd_core.model.thesis_networks import DeepLab, UNet
+from hpd_core.settings import ModelSettings
 
 
 class PartModel(nn.Module):
+    """The encoder gives a map per part. The decoder takes and gives pictures of `blob_size`."""
+
     map_basis: Tensor
     blob_basis: Tensor
 
-    def __init__(self, tree: PartTree, encoder: nn.Module, decoder: nn.Module, map_size: int, blob_size: int) -> None:
-        """`encoder` gives a `map_size` map per part; `decoder` takes and gives `blob_size` pictures."""
+    def __init__(self, shape: ModelSettings) -> None:
         super().__init__()
-        self.tree, self.encoder, self.decoder, self.blob_size = tree, encoder, decoder, blob_size
-        self.register_buffer("map_basis", moment_basis(map_size), persistent=False)
-        self.register_buffer("blob_basis", moment_basis(blob_size), persistent=False)
+        size, width, thesis = shape.crop_size, shape.width, shape.networks == "thesis"
+        self.tree, self.channels = shape.tree, shape.channels
+        self.map_size, self.blob_size = (size, size) if thesis else (size // 4, size // 2)
+        translator = UNet if thesis else Decoder
+        self.encoder = (DeepLab if thesis else Encoder)(shape.channels, len(shape.tree), width)
+        self.decoder = translator(shape.appearance_channels, shape.channels, width)
+        learned = shape.appearance == "learned"
+        self.appearance = translator(shape.channels, shape.appearance_channels, width) if learned else nn.Identity()
+        self.register_buffer("map_basis", moment_basis(self.map_size), persistent=False)
+        self.register_buffer("blob_basis", moment_basis(self.blob_size), persistent=False)
+
+    def logits(self, crops: Tensor, bfloat16: bool = False) -> Tensor:
+        """(n, parts, map_size, map_size)."""
+        return run_network(self.encoder, crops, bfloat16)
 
     def locate(self, crops: Tensor, bfloat16: bool = False) -> Gaussians:
-        return Gaussians.from_logits(run_network(self.encoder, crops, bfloat16), self.map_basis)
+        return Gaussians.from_logits(self.logits(crops, bfloat16), self.map_basis)
 
     def at_blob_size(self, crops: Tensor) -> Tensor:
         return functional.avg_pool2d(crops, crops.shape[-1] // self.blob_size)
 
-    def describe(self, parts: Gaussians, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """Shape and appearance: blobs (n, parts, pixels) and their colours (n, parts, channels)."""
+    def describe(self, parts: Gaussians, crops: Tensor, bfloat16: bool = False) -> tuple[Tensor, Tensor]:
+        """Shape and appearance: blobs (n, parts, pixels) and their colours (n, parts, appearance channels)."""
         blobs = parts.draw(self.blob_basis)
-        return blobs, colours(blobs, self.at_blob_size(crops))
+        return blobs, colours(blobs, run_network(self.appearance, self.at_blob_size(crops), bfloat16))
 
     def blob_images(self, blobs: Tensor, colour: Tensor) -> Tensor:
         """(levels, n, channels, size, size). The colours may come from another picture than the blobs."""
@@ -39,4 +52,8 @@ class PartModel(nn.Module):
 
     def decode(self, blob_images: Tensor, bfloat16: bool = False) -> Tensor:
         """One decoder rebuilds the picture from each level's blob image."""
-        return run_network(self.decoder, blob_images.flatten(0, 1), bfloat16).reshape(blob_images.shape)
+        return run_network(self.decoder, blob_images.flatten(0, 1), bfloat16).unflatten(0, blob_images.shape[:2])
+
+    def rebuild(self, blobs: Tensor, colour: Tensor) -> Tensor:
+        """(n, channels, size, size), from the leaves alone."""
+        return self.decode(self.blob_images(blobs, colour)[-1:])[0]

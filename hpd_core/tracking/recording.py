@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from hpd_core.devices import full_precision, torch_threads
 from hpd_core.errors import InputError
-from hpd_core.localisation.scene import Scene, survey
 from hpd_core.model.model import Model
 from hpd_core.progress import notice, progress
 from hpd_core.stamps import digest_of, stamp_of
+from hpd_core.tracking.framing import framing_for
 from hpd_core.tracking.spool import Spool
 from hpd_core.tracking.stream import estimate_all
 from hpd_core.trajectory import Poses
@@ -32,14 +32,15 @@ class Outcome(NamedTuple):
 
 def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
     stamp, fingerprint = stamp_of(footage.path), model.manifest.fingerprint
-    scene, problem = _scene_for(model, footage)
+    framer, scene, problem = framing_for(model, footage)
     spool = Spool(out, digest_of(__version__, stamp, fingerprint))
     label = f"Tracking {footage.path.name}"
     if spool.rows:
         notice(f"{label}: resuming after frame {spool.rows}")
     try:
         with torch_threads(1), full_precision(), progress(label, footage.expected_frames, spool.rows) as advance:
-            batches = estimate_all(model, scene, footage.frames_after(spool.rows, spool.last_time))
+            frames = footage.frames_after(spool.rows, spool.last_time, model.manifest.settings.channels == 3)
+            batches = estimate_all(model, framer, frames)
             for poses, unreadable in _in_pieces(batches):
                 spool.add(poses, unreadable)
                 advance(len(poses.time))
@@ -54,7 +55,7 @@ def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
             "body": asdict(scene.body) if scene else None,
             "problem": outcome.problem,
         }
-        write_trajectory(out, spool.pieces(), model.skeleton, provenance)
+        write_trajectory(out, spool.pieces(), model.skeleton, provenance, [image.name for image in footage.images])
     except FileNotFoundError:
         # Another job on the same recording has finished, and taken the spool away.
         if not is_trajectory_of(out, stamp, fingerprint):
@@ -85,18 +86,3 @@ def _outcome(problem: str, footage: Footage, spool: Spool) -> Outcome:
             "It was cut short, or frames were lost on the way, in which case later times may be early."
         )
     return Outcome(" ".join(problems).strip(), lost)
-
-
-def _scene_for(model: Model, footage: Footage) -> tuple[Scene | None, str]:
-    """The recording's scene if it holds the model's kind of animal, and otherwise why not."""
-    scene = survey(footage)
-    if scene is None:
-        return None, "No moving animal was seen, so every frame is marked as not found."
-    if not scene.body.resembles(model.manifest.body):
-        return None, (
-            f"What moves here is {scene.body}, but the model's animal is {model.manifest.body}, so every frame is "
-            "marked as not found. If it is the animal, train a model on this set-up."
-        )
-    if scene.guessed:
-        return scene, "The animal never moves clear of its place, so the floor under it was guessed. Check the overlay."
-    return scene, ""

@@ -10,44 +10,39 @@ import numpy as np
 
 from hpd_core.cores import available_cores
 from hpd_core.devices import batch_for_card
-from hpd_core.localisation.locator import Locator
-from hpd_core.localisation.scene import Scene
-from hpd_core.model.model import CHANNELS, Model
+from hpd_core.model.model import Model
+from hpd_core.tracking.framing import Framer
 from hpd_core.tracking.poses import estimate_poses
 from hpd_core.trajectory import Poses
 from hpd_core.video.footage import Frame
 
 CPU_BATCH, MAX_GPU_BATCH, MAX_BATCH_BYTES = 48, 384, 64 * 10**6
-MAX_WORKERS = 4
+MAX_WORKERS, CPU_WORKING_BYTES = 4, 4 * 10**9
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def estimate_all(model: Model, scene: Scene | None, frames: Iterable[Frame]) -> Iterator[tuple[Poses, int]]:
-    """Batch by batch, the poses and how many of the frames had no picture."""
-    settings, device = model.manifest.settings, model.networks.rest_pose.device
-    if scene is None:
-        for batch in _batched(((time, picture is None) for time, picture in frames), CPU_BATCH):
-            times, unreadable = zip(*batch, strict=True)
-            yield Poses.absent(np.array(times), len(settings.tree), CHANNELS), sum(unreadable)
-        return
-    locator = Locator(scene, settings.crop_span, settings.crop_size)
-    size = (
-        CPU_BATCH
-        if device.type != "cuda"
-        else batch_for_card(device, MAX_WORKERS * settings.bytes_per_frame, MAX_GPU_BATCH)
-    )
-    size = max(1, min(size, MAX_BATCH_BYTES // locator.reduce(scene.background).size))
+def estimate_all(model: Model, framer: Framer | None, frames: Iterable[Frame]) -> Iterator[tuple[Poses, int]]:
+    """Batch by batch, the poses and how many of the frames had no picture. With no framer, nothing is found."""
+    settings = model.manifest.settings
+    if model.device.type == "cuda":
+        size = batch_for_card(model.device, MAX_WORKERS * settings.bytes_per_frame, MAX_GPU_BATCH)
+    else:
+        size = min(CPU_BATCH, CPU_WORKING_BYTES // settings.bytes_per_frame)
+    size = max(1, min(size, MAX_BATCH_BYTES // (framer.bytes_per_picture if framer else 1)))
 
-    def estimate(batch: list[Frame]) -> tuple[Poses, int]:
-        return estimate_poses(model.networks, locator, batch), sum(frame.picture is None for frame in batch)
+    def estimate(batch: list[tuple[float, object]]) -> tuple[Poses, int]:
+        times, pictures = zip(*batch, strict=True)
+        crops = framer.cut(pictures) if framer else None
+        return estimate_poses(model, np.array(times), crops), sum(picture is None for picture in pictures)
 
-    reduced = (Frame(time, None if picture is None else locator.reduce(picture)) for time, picture in frames)
-    yield from _map_ahead(estimate, _batched(reduced, size), min(available_cores(), MAX_WORKERS))
+    reduce = framer.reduce if framer else len
+    reduced = ((time, None if picture is None else reduce(picture)) for time, picture in frames)
+    yield from _map_ahead(estimate, batched(reduced, size), min(available_cores(), MAX_WORKERS))
 
 
-def _batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     remaining = iter(items)
     return iter(lambda: list(islice(remaining, size)), [])
 

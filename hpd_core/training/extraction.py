@@ -10,6 +10,7 @@ from hpd_core.files import atomic_output, require_version
 from hpd_core.localisation.body import Body
 from hpd_core.localisation.locator import MARGIN, Locator
 from hpd_core.localisation.scene import survey
+from hpd_core.localisation.whole import squared
 from hpd_core.progress import progress
 from hpd_core.settings import ModelSettings
 from hpd_core.video.footage import Footage, spread_indices
@@ -26,11 +27,11 @@ class FrameSet:
 
     source: str
     body: Body | None
-    """None, with no frames, if no animal was seen."""
+    """None for whole pictures; and, with no frames, if no animal was seen."""
     frames: np.ndarray
     """(n,) frame numbers."""
     crops: np.ndarray
-    """(n, size, size) float16 wide crops. The head may be at either end."""
+    """(n, channels, size, size): float16 wide crops with the head at either end, or uint8 whole pictures."""
     elongation: np.ndarray
     """(n,) the silhouette's length over its width."""
     speed: np.ndarray
@@ -59,16 +60,18 @@ def frames_per_recording(total: int, recordings: int) -> list[int]:
 
 def extract_frames(footage: Footage, settings: ModelSettings, count: int) -> FrameSet:
     """At most `count` frames: candidates are spread evenly in time, and rare postures among them come first."""
+    if settings.view == "fixed":
+        return _whole_pictures(footage, settings, count)
     source, size = str(footage.path.absolute()), round(MARGIN * settings.crop_size)
     if (scene := survey(footage)) is None:
-        return FrameSet(source, None, np.zeros(0, int), np.zeros((0, size, size), np.float16), np.zeros(0), np.zeros(0))
+        return FrameSet(source, None, np.zeros(0, int), np.zeros((0, 1, size, size)), np.zeros(0), np.zeros(0))
     locator = Locator(scene, settings.crop_span, settings.crop_size)
     candidates = set(spread_indices(footage.expected_frames, max(CANDIDATES_PER_FRAME * count, POSTURES)))
     timed = np.isfinite(footage.duration)
     lag = max(1, round(SPEED_LAG_S * footage.expected_frames / footage.duration)) if timed else 0
     wanted = candidates | {frame + lag for frame in candidates if frame + lag < footage.expected_frames}
 
-    crops = np.empty((len(candidates), size, size), np.float16)
+    crops = np.empty((len(candidates), 1, size, size), np.float16)
     frames: list[int] = []
     seen: dict[int, tuple[float, complex, complex, float]] = {}
     with progress(f"Extracting frames from {footage.path.name}", len(wanted)) as advance:
@@ -90,6 +93,22 @@ def extract_frames(footage: Footage, settings: ModelSettings, count: int) -> Fra
     return FrameSet(source, scene.body, kept, crops[chosen], elongation, speeds)
 
 
+def _whole_pictures(footage: Footage, settings: ModelSettings, count: int) -> FrameSet:
+    candidates = spread_indices(footage.expected_frames, max(CANDIDATES_PER_FRAME * count, POSTURES))
+    crops = np.empty((len(candidates), settings.channels, settings.crop_size, settings.crop_size), np.uint8)
+    frames: list[int] = []
+    with progress(f"Extracting frames from {footage.path.name}", len(candidates)) as advance:
+        pictures = footage.frames(settings.channels == 3, only=set(candidates))
+        for frame, (_, picture) in zip(candidates, pictures, strict=False):
+            if picture is not None:
+                crops[len(frames)] = squared(picture, settings.crop_size)
+                frames.append(frame)
+            advance(1)
+    chosen = choose_diverse(crops[: len(frames)], count)
+    unknown = np.full(len(chosen), np.nan)
+    return FrameSet(str(footage.path.absolute()), None, np.array(frames, int)[chosen], crops[chosen], unknown, unknown)
+
+
 def choose_diverse(crops: np.ndarray, count: int) -> np.ndarray:
     """Sorted indices of at most `count` crops, taken in turn from clusters of similar ones.
 
@@ -97,9 +116,7 @@ def choose_diverse(crops: np.ndarray, count: int) -> np.ndarray:
     """
     if len(crops) <= count:
         return np.arange(len(crops))
-    thumbnails = np.stack(
-        [cv2.resize(crop.astype(np.float32), (16, 16), interpolation=cv2.INTER_AREA) for crop in crops]
-    )
+    thumbnails = np.stack([squared(crop.mean(axis=0, dtype=np.float32), 16) for crop in crops])
     cv2.setRNGSeed(0)
     stop = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0)
     start = np.empty((len(crops), 1), np.int32)

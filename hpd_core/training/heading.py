@@ -12,7 +12,7 @@ from torch.nn import functional
 from hpd_core.devices import has_fast_bfloat16
 from hpd_core.model.gaussians import pixel_grid
 from hpd_core.model.heading import VIEW_SIZE, HeadingNet
-from hpd_core.training.loop import OneCycle
+from hpd_core.training.loop import Descent
 from hpd_core.training.views import Distortion, Warps, relight, sample_at
 
 DISTORTION = Distortion(shift=0.08, turn=math.pi, zoom=0.15, stretch=0.3, bend=0.6, ripple=0.03)
@@ -61,18 +61,18 @@ class HeadingTask:
         device = network.disc.device
         self._network, self._random, self._bfloat16 = network, random, has_fast_bfloat16(device)
         self._warps = Warps(DISTORTION, 2 * VIEW_SIZE, 1.0, device)
-        self._optimiser = OneCycle(network.parameters(), LEARNING_RATE, steps)
-        self.stateful: Mapping[str, object] = {"network": network, **self._optimiser.stateful}
+        self._descent = Descent(network.parameters(), LEARNING_RATE, steps)
+        self.stateful: Mapping[str, object] = {"network": network, **self._descent.stateful}
 
     def step(self, batch: Sequence[Tensor], done: float) -> dict[str, Tensor]:
-        crops, side = batch
+        return self._descent.descend(self._losses, batch, {"heading": 1})
+
+    def _losses(self, crops: Tensor, side: Tensor) -> dict[str, Tensor]:
         weights, mirrored = self._warps.draw(len(crops), self._random)
         # The crop's +x in the view, by inverting the warp's linear terms.
         along = torch.stack([weights[:, 2, 1], -weights[:, 1, 1]], -1) * (side * (1 - 2 * mirrored.float()))[:, None]
         views = relight(functional.avg_pool2d(self._warps.views(crops, weights), 2))
-        loss = functional.mse_loss(self._network(views, self._bfloat16), functional.normalize(along, dim=-1))
-        self._optimiser.descend(loss)
-        return {"heading": loss}
+        return {"heading": functional.mse_loss(self._network(views, self._bfloat16), functional.normalize(along))}
 
 
 def turn_to_heading(crops: Tensor, heading: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
 """The one training loop. A task owns its networks, losses and optimisers."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from hpd_core.devices import to_device
 from hpd_core.errors import InputError
 from hpd_core.progress import notice, progress
+from hpd_core.settings import Schedule
 from hpd_core.training.checkpoint import Checkpoint
 
 HISTORY_POINTS = 100
@@ -24,20 +26,41 @@ class Task(Protocol):
         """Learn from one batch, `done` (0 to 1) of the way through training, and return the losses by name."""
 
 
-class OneCycle:
-    """AdamW with a learning rate that rises and falls once."""
+class Descent:
+    """Adam at a constant rate, or AdamW with one that rises and falls once."""
 
-    def __init__(self, parameters: Iterable[nn.Parameter], peak_rate: float, steps: int) -> None:
-        parameters = list(parameters)
-        self._optimiser = torch.optim.AdamW(parameters, peak_rate, fused=parameters[0].device.type in ("cpu", "cuda"))
-        self._schedule = torch.optim.lr_scheduler.OneCycleLR(self._optimiser, peak_rate, steps, pct_start=0.15)
+    def __init__(
+        self, parameters: Iterable[nn.Parameter], rate: float, steps: int, schedule: Schedule = "one-cycle"
+    ) -> None:
+        parameters, cycle = list(parameters), schedule == "one-cycle"
+        fused = parameters[0].device.type in ("cpu", "cuda")
+        self._optimiser = torch.optim.AdamW(parameters, rate, weight_decay=0.01 * cycle, fused=fused)
+        self._schedule = (
+            torch.optim.lr_scheduler.OneCycleLR(self._optimiser, rate, steps, pct_start=0.15)
+            if cycle
+            else torch.optim.lr_scheduler.ConstantLR(self._optimiser, factor=1)
+        )
         self.stateful = {"optimiser": self._optimiser, "schedule": self._schedule}
 
-    def descend(self, loss: Tensor) -> None:
+    def descend(
+        self,
+        losses_of: Callable[..., dict[str, Tensor]],
+        batch: Sequence[Tensor],
+        weights: Mapping[str, float],
+        at_once: int = 0,
+    ) -> dict[str, Tensor]:
+        """One step down the weighted sum of the batch's losses, which are worked out for `at_once` rows at a time."""
         self._optimiser.zero_grad()
-        loss.backward()
+        rows = len(batch[0])
+        means: dict[str, Any] = {}
+        pieces = math.ceil(rows / (at_once or rows))
+        for piece in zip(*(tensor.tensor_split(pieces) for tensor in batch), strict=True):
+            losses, share = losses_of(*piece), len(piece[0]) / rows
+            torch.stack([share * weights[name] * loss for name, loss in losses.items()]).sum().backward()
+            means = {name: means.get(name, 0) + share * loss.detach() for name, loss in losses.items()}
         self._optimiser.step()
         self._schedule.step()
+        return means
 
 
 def run_training(

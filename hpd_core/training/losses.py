@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from hpd_core.model.gaussians import pixel_grid
 from hpd_core.part_tree import PartTree
+from hpd_core.training.splines import ThinPlateSpline
 from hpd_core.training.views import sample_at
 
 
@@ -33,7 +34,6 @@ class Registration(nn.Module):
     """If the parts mark the same places in every frame, unwarping a frame by its parts gives the average animal."""
 
     interpolation: Tensor
-    stiffness: Tensor
     rest_pose: Tensor
     average: Tensor
     drift: Tensor
@@ -45,9 +45,8 @@ class Registration(nn.Module):
         rim = size // 20
         body = (torch.maximum(mean_crop, mean_crop.flip(-2)).mean(0, keepdim=True) > 0.3).float()
         near_body = functional.max_pool2d(body, 2 * rim + 1, stride=1, padding=rim).flatten() > 0
-        interpolation, stiffness = thin_plate_spline(rest_pose, pixel_grid(size)[near_body])
-        self.register_buffer("interpolation", interpolation)
-        self.register_buffer("stiffness", stiffness)
+        self._spline = ThinPlateSpline(rest_pose, slack=0.003)
+        self.register_buffer("interpolation", self._spline(pixel_grid(size)[near_body]))
         self.register_buffer("rest_pose", rest_pose)
         self.register_buffer("average", mean_crop.flatten(1)[:, near_body])
         self.register_buffer("drift", torch.zeros_like(rest_pose))
@@ -60,17 +59,4 @@ class Registration(nn.Module):
         points = points - (batch_mean - batch_mean.detach()) - self.drift
         unwarped = sample_at(crops, self.interpolation @ points, self._margin).clamp(0, 1.2)
         self.average.lerp_(unwarped.detach().mean(0), 0.03)
-        return (unwarped - self.average).square().mean(), (points * (self.stiffness @ points)).sum() / len(points)
-
-
-def thin_plate_spline(anchors: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
-    """If anchors (k, 2) move to P, `places` move to `first @ P`, with bending energy `trace(P.T @ second @ P)`."""
-
-    def terms(points: Tensor) -> Tensor:
-        distance = (points[:, None] - anchors).norm(dim=-1)
-        return torch.cat([torch.xlogy(distance.square(), distance), torch.ones(len(points), 1), points], 1).double()
-
-    count, rows = len(anchors), terms(anchors)
-    rows[:, :count] += 0.003 * torch.eye(count)  # anchors may nearly coincide
-    solution = torch.cat([rows, functional.pad(rows[:, count:].T, (0, 3))]).inverse()[:, :count]
-    return (terms(places) @ solution).float(), solution[:count].float()
+        return (unwarped - self.average).square().mean(), self._spline.energy(points)

@@ -6,20 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hpd_core.devices import batch_for_card, has_fast_bfloat16
+from hpd_core.devices import has_fast_bfloat16
 from hpd_core.localisation.locator import MARGIN
 from hpd_core.model.parts import PartModel
-from hpd_core.settings import ModelSettings, TrainingSettings
+from hpd_core.settings import TrainingSettings
 from hpd_core.training.body_plan import BodyPlan
-from hpd_core.training.loop import OneCycle
+from hpd_core.training.loop import Descent
 from hpd_core.training.losses import Registration, distance_to_polygon, hierarchy_loss
+from hpd_core.training.reconstruction import Reconstruction
 from hpd_core.training.views import Distortion, Warps, relight
 
 DISTORTION = Distortion(shift=0.08, turn=0.4, zoom=0.12, stretch=0.1, bend=0.3, ripple=0.03)
 WEIGHTS = {
-    "reconstruction": 0.2,
-    "hierarchy": 0.001,
-    "equivariance": 0.2,
     "variance": 0.05,
     "registration": 2.0,
     "bending": 0.002,
@@ -31,14 +29,6 @@ GUIDED_SHARE = 0.1
 """Over this first share of training, the weight of the rest pose falls from 1 to its final value."""
 
 
-CPU_BATCH, MAX_GPU_BATCH = 8, 64
-
-
-def batch_size_for(device: torch.device, shape: ModelSettings) -> int:
-    """A CPU learns most per second from many small steps. On a GPU, a small step costs as much as a larger one."""
-    return batch_for_card(device, shape.bytes_per_frame, MAX_GPU_BATCH) if device.type == "cuda" else CPU_BATCH
-
-
 class PartTask:
     """Batches are wide crops that face right, and their outlines."""
 
@@ -48,6 +38,7 @@ class PartTask:
         plan: BodyPlan,
         mean_crop: Tensor,
         settings: TrainingSettings,
+        reconstruction: Reconstruction,
         random: np.random.Generator,
     ) -> None:
         device = model.map_basis.device
@@ -55,18 +46,19 @@ class PartTask:
         self._mirror, self._ring = torch.tensor(plan.mirror, device=device), torch.tensor(plan.ring, device=device)
         self._warps = Warps(DISTORTION, mean_crop.shape[-1], MARGIN, device)
         self._registration = Registration(torch.from_numpy(plan.rest_pose), mean_crop, MARGIN).to(device)
-        self._optimiser = OneCycle(model.parameters(), settings.learning_rate, settings.steps)
+        self._settings, self._reconstruction = settings, reconstruction
+        self._descent = Descent(model.parameters(), settings.learning_rate, settings.steps, settings.schedule)
         self.stateful: Mapping[str, object] = {
             "model": model,
             "registration": self._registration,
-            **self._optimiser.stateful,
+            **self._descent.stateful,
         }
 
     def step(self, batch: Sequence[Tensor], done: float) -> dict[str, Tensor]:
-        losses = self._losses(*batch)
-        weights = WEIGHTS | {"rest pose": WEIGHTS["rest pose"] ** min(1, done / GUIDED_SHARE)}
-        self._optimiser.descend(torch.stack([weights[name] * loss for name, loss in losses.items()]).sum())
-        return losses
+        weights = (
+            WEIGHTS | self._settings.loss_weights | {"rest pose": WEIGHTS["rest pose"] ** min(1, done / GUIDED_SHARE)}
+        )
+        return self._descent.descend(self._losses, batch, weights, self._settings.frames_at_once)
 
     def _losses(self, crops: Tensor, outlines: Tensor) -> dict[str, Tensor]:
         model, count = self._model, len(crops)
@@ -78,13 +70,14 @@ class PartTask:
         # Swapping: each view is rebuilt from its own shapes in the other view's colours.
         blobs, colour = model.describe(parts, views)
         swapped = self._exchange_sides(colour.roll(count, 0), mirrored != mirrored.roll(count))
-        rebuilt = model.decode(model.blob_images(blobs, swapped), self._bfloat16)
+        targets = slice(None if self._settings.swapping else count)
+        rebuilt = model.decode(model.blob_images(blobs[targets], swapped[targets]), self._bfloat16)
 
         points = self._exchange_sides(self._warps.to_crop(parts.mean, warps), mirrored)
         registration, bending = self._registration(crops, points)
         ring = points.index_select(1, self._ring)
         return {
-            "reconstruction": (rebuilt - model.at_blob_size(views)).square().mean(),
+            **self._reconstruction(rebuilt, model.at_blob_size(views[targets])),
             "hierarchy": hierarchy_loss(parts.mean, model.tree),
             "equivariance": (points[:count] - points[count:]).norm(dim=-1).mean(),
             "variance": parts.variance.mean(),

@@ -26,9 +26,19 @@ class Distortion:
     ripple: float
 
 
-def sample_at(pictures: Tensor, points: Tensor, margin: float = 1.0) -> Tensor:
+def sample_at(pictures: Tensor, points: Tensor, margin: float = 1.0, beyond: str = "zeros") -> Tensor:
     """(n, channels, points) from (n, points, 2), where the pictures reach from -margin to margin."""
-    return functional.grid_sample(pictures, points[:, None] / margin, align_corners=False)[:, :, 0]
+    return functional.grid_sample(pictures, points[:, None] / margin, padding_mode=beyond, align_corners=False)[:, :, 0]
+
+
+def middle(wide: Tensor, size: int) -> Tensor:
+    start = (wide.shape[-1] - size) // 2
+    return wide[..., start : start + size, start : start + size]
+
+
+def as_fractions(pictures: Tensor) -> Tensor:
+    """Whole pictures are kept as bytes until they are used."""
+    return pictures / 255 if pictures.dtype == torch.uint8 else pictures
 
 
 class Warps:

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,8 @@ class Footage(ABC):
     path: Path
     size: tuple[int, int]
     """Width and height in pixels."""
+    images: Sequence[Path] = ()
+    """For stills, each frame's file."""
 
     @property
     @abstractmethod
@@ -53,9 +55,9 @@ class Footage(ABC):
         for time, picture in self._stored_frames(colour, only):
             yield Frame(time, None if picture is None else self._to_8_bits(picture))
 
-    def frames_after(self, count: int, last_time: float) -> Iterator[Frame]:
-        """The grey frames that follow the first `count`, of which the last was at `last_time`."""
-        return self.frames(only=range(count, sys.maxsize))
+    def frames_after(self, count: int, last_time: float, colour: bool = False) -> Iterator[Frame]:
+        """The frames that follow the first `count`, of which the last was at `last_time`."""
+        return self.frames(colour, only=range(count, sys.maxsize))
 
     def sample(self, count: int) -> Iterator[np.ndarray]:
         """At most `count` grey pictures spread over the recording."""

@@ -8,7 +8,7 @@ import cv2
 from natsort import natsorted, ns
 
 from hpd_core.cores import available_cores
-from hpd_core.errors import InputError
+from hpd_core.errors import InputError, some_of
 from hpd_core.progress import notice
 from hpd_core.video.footage import Footage
 from hpd_core.video.stills import Stills
@@ -34,7 +34,7 @@ def find_recordings(inputs: Iterable[Path]) -> list[Path]:
     for path in inputs:
         videos = files_in(path, VIDEO_SUFFIXES) if path.is_dir() else []
         if videos and (passed := _passed_over(path)):
-            notice(f"{path}: only its own video files are used, and not {', '.join(passed)}. Name any that should be.")
+            notice(f"{path}: only its own video files are used, and not {some_of(passed)}. Name any that should be.")
         for recording in videos or [path]:
             recordings.setdefault(recording.resolve(), recording)
     return list(recordings.values())
@@ -44,7 +44,7 @@ def _passed_over(folder: Path) -> list[str]:
     """What else in a folder of videos could be, or hold, a recording."""
     visible = (path for path in sorted(folder.iterdir()) if not path.name.startswith(".") and path.exists())
     unknown = (path for path in visible if path.suffix.lower() not in VIDEO_SUFFIXES | IMAGE_SUFFIXES | DATA_SUFFIXES)
-    names = [
+    return [
         path.name
         for path in unknown
         if (
@@ -53,11 +53,10 @@ def _passed_over(folder: Path) -> list[str]:
             else path.stat().st_size > 10**5
         )
     ]
-    return [*names[:5], f"{len(names) - 5} more"] if len(names) > 6 else names
 
 
-def open_footage(path: Path) -> Footage:
-    """Open one recording: a video file or a folder of stills."""
+def open_footage(path: Path, one_size: bool = True) -> Footage:
+    """Open one recording: a video file or a folder of stills, which may differ in size unless `one_size`."""
     cv2.setNumThreads(min(cv2.getNumThreads(), available_cores()))
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path, and that its drive is connected.")
@@ -72,4 +71,4 @@ def open_footage(path: Path) -> Footage:
     images = files_in(path, IMAGE_SUFFIXES)
     if not images:
         raise InputError(f"{path}: holds no videos or images. Name the folder that holds them directly.")
-    return Stills(path, images)
+    return Stills(path, images, one_size)

@@ -11,8 +11,9 @@ from hpd_core.video.footage import Footage, Frame, spread_indices
 
 
 class Stills(Footage):
-    def __init__(self, folder: Path, images: list[Path]) -> None:
-        self.path, self.images = folder, images
+    def __init__(self, folder: Path, images: list[Path], one_size: bool = True) -> None:
+        """Without `one_size`, the pictures may differ, and `size` is that of the first."""
+        self.path, self.images, self._one_size = folder, images, one_size
         height, width = _read(images[0], colour=False).shape
         self.size = (width, height)
 
@@ -34,7 +35,7 @@ class Stills(Footage):
 
     def _checked_picture(self, image: Path, colour: bool) -> np.ndarray:
         picture = _read(image, colour)
-        if picture.shape[1::-1] != self.size:
+        if self._one_size and picture.shape[1::-1] != self.size:
             raise InputError(
                 f"{image}: is {picture.shape[1]} x {picture.shape[0]}, but {self.images[0].name} is "
                 f"{self.size[0]} x {self.size[1]}. Keep one camera's pictures in each folder."

@@ -98,7 +98,7 @@ class VideoFile(Footage):
                 stream.codec_context.options = {**STRICT_DECODING}
             yield from decode_in_order(container, stream, skipped)
 
-    def frames_after(self, count: int, last_time: float) -> Iterator[Frame]:
+    def frames_after(self, count: int, last_time: float, colour: bool = False) -> Iterator[Frame]:
         """Hours of video are passed over without decoding, provided that the frame at `last_time` is found again."""
         origin = next(self._decoded())[0] if count else None
         if origin is not None:
@@ -109,10 +109,10 @@ class VideoFile(Footage):
                 time, frame = next(((time, frame) for time, frame in timed if time >= last_time), (None, None))
                 if time == last_time and frame is not None:
                     return (
-                        Frame(time, None if frame is None else self._to_8_bits(self._checked_picture(frame, False)))
+                        Frame(time, None if frame is None else self._to_8_bits(self._checked_picture(frame, colour)))
                         for time, frame in timed
                     )
-        return super().frames_after(count, last_time)
+        return super().frames_after(count, last_time, colour)
 
     def _stored_frames(self, colour: bool, only: Container[int] | None) -> Iterator[Frame]:
         for index, (time, frame) in enumerate(self._timed(self._decoded())):

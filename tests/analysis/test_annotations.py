@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hpd_analysis.annotations import Annotations, Bout, behaviors_in, read_annotations
-from hpd_analysis.tables import read_table, write_table
 from hpd_core import InputError
+from hpd_core.tables import read_table, write_table
 
 
 def read(tmp_path, text):

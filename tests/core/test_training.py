@@ -13,8 +13,10 @@ from hpd_core.simulation import Rig
 from hpd_core.training.body_plan import plan_body
 from hpd_core.training.extraction import FrameSet, choose_diverse, extract_frames, frames_per_recording
 from hpd_core.training.heading import HeadingTask, find_head_ends
-from hpd_core.training.losses import distance_to_polygon, thin_plate_spline
+from hpd_core.training.losses import distance_to_polygon
 from hpd_core.training.part_task import DISTORTION, PartTask
+from hpd_core.training.reconstruction import Reconstruction
+from hpd_core.training.splines import ThinPlateSpline
 from hpd_core.training.views import Warps
 from hpd_core.video.inputs import open_footage
 from support import film
@@ -42,7 +44,7 @@ def test_the_head_end_is_found_by_movement_or_by_shape(films, tmp_path, timed):
     extract_frames(open_footage(films[0].video), ModelSettings(), 300).save(tmp_path / "frames.npz")
     frames = FrameSet.load(tmp_path / "frames.npz")
     speed = frames.speed if timed else frames.speed * np.nan
-    ends = find_head_ends(torch.from_numpy(frames.crops)[:, None].float(), frames.elongation, speed)
+    ends = find_head_ends(torch.from_numpy(frames.crops).float(), frames.elongation, speed)
     walking = (films[0].motion.behavior[frames.frames] == 0) & (abs(frames.speed) > 0.5) & (ends.side != 0)
     assert ends.cue == ("movement" if timed else "shape") and walking.sum() > 80
     assert (ends.side[walking] == np.sign(frames.speed[walking])).all()
@@ -67,10 +69,10 @@ def test_distance_to_a_square():
 def test_an_affine_warp_is_followed_exactly_and_does_not_bend():
     torch.manual_seed(0)
     anchors, places, matrix = torch.rand(9, 2), torch.rand(20, 2), torch.rand(2, 2)
-    interpolation, stiffness = thin_plate_spline(anchors, places)
+    spline = ThinPlateSpline(anchors, slack=0.003)
     moved = anchors @ matrix + 1
-    torch.testing.assert_close(interpolation @ moved, places @ matrix + 1, atol=1e-4, rtol=0)
-    assert abs((moved * (stiffness @ moved)).sum()) < 1e-2 < (anchors**2 * (stiffness @ anchors**2)).sum()
+    torch.testing.assert_close(spline(places) @ moved, places @ matrix + 1, atol=1e-4, rtol=0)
+    assert abs(spline.energy(moved[None])) < 1e-2 < spline.energy(anchors[None] ** 2)
 
 
 @pytest.mark.parametrize(("roots", "levels"), [(8, 2), (1, 4), (12, 1), (2, 5)])
@@ -78,7 +80,9 @@ def test_training_steps_keep_every_tensor_on_the_device(roots, levels):
     """`meta` refuses to mix with CPU tensors, as a GPU does."""
     shape, random = ModelSettings(roots=roots, levels=levels), np.random.default_rng(0)
     networks, crops = Networks(shape).to("meta"), torch.zeros(2, 1, 96, 96, device="meta")
-    parts = PartTask(networks.parts, plan_body(ELLIPSE[None], shape.tree), torch.ones(1, 64, 64), QUICK, random)
+    parts = PartTask(
+        networks.parts, plan_body(ELLIPSE[None], shape.tree), torch.ones(1, 64, 64), QUICK, Reconstruction(None), random
+    )
     losses = parts.step([crops, torch.zeros(2, 48, 2, device="meta")], 0)
     losses |= HeadingTask(networks.heading, 20, random).step([crops, torch.ones(2, device="meta")], 0)
     assert {loss.device.type for loss in losses.values()} == {"meta"}

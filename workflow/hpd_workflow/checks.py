@@ -2,9 +2,12 @@
 
 from hpd_analysis.annotations import read_annotations
 from hpd_analysis.classifier_manifest import ClassifierManifest
-from hpd_core.errors import InputError
+from hpd_core.errors import InputError, some_of
 from hpd_core.files import require_writable
+from hpd_core.labels.matching import Matched, find_pictures
+from hpd_core.labels.reading import read_labels
 from hpd_core.model.manifest import require_place_for_model
+from hpd_core.video.footage import Footage
 from hpd_core.video.inputs import open_footage
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.project import Project
@@ -21,6 +24,8 @@ def check_project(project: Project) -> None:
     for dataset in project.datasets.values():
         try:
             _check_stored(project, dataset)
+            if dataset.labels:
+                labelled_pictures(dataset)
         except InputError as error:
             faults.append(str(error))
         for recording in dataset.listed:
@@ -29,10 +34,16 @@ def check_project(project: Project) -> None:
             except InputError as error:
                 faults.append(str(error))
     if faults:
-        more = [f"... and {len(faults) - FAULTS_SHOWN} more."] if len(faults) > FAULTS_SHOWN else []
-        raise InputError("\n".join(faults[:FAULTS_SHOWN] + more))
+        raise InputError(some_of(faults, FAULTS_SHOWN, "\n"))
     for dataset in project.datasets.values():
         require_writable(dataset.report)
+
+
+def labelled_pictures(dataset: Dataset) -> list[tuple[Footage, Matched]]:
+    assert dataset.labels
+    labels = read_labels(dataset.labels)
+    labels.yardstick(dataset.between)
+    return find_pictures(labels, [one.video for one in dataset.listed], dataset.shape.needs_one_size)
 
 
 def _check_recording(recording: Recording, alone: bool) -> None:

@@ -2,14 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import hpd_core
-from hpd_core import InputError, ModelSettings, TrainingSettings
+from hpd_core import InputError
 from hpd_core.errors import explanation
 from hpd_core.progress import notice
+from hpd_core.recipes import RECIPES
 
 app = typer.Typer(
     help="From videos of an animal to keypoint trajectories, behaviour and a report, with no labels.",
@@ -19,8 +20,12 @@ app = typer.Typer(
 )
 
 INPUT_HELP = "Videos, folders of videos, or folders of still images."
-View = Annotated[str, typer.Option(help="Where the camera is. Only top is supported.")]
-Animals = Annotated[int, typer.Option(help="Animals in each picture. Only 1 is supported.")]
+View = Annotated[str | None, typer.Option(help="top, or fixed for the whole picture.", show_default="top")]
+Animals = Annotated[int | None, typer.Option(help="Animals in each picture. Only 1 is supported.", show_default="1")]
+Recipe = Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="Folder of a model.")]
+Sheet = Annotated[Path, typer.Option(metavar="FILE.png", help="The picture to write.")]
+Count = Annotated[int, typer.Option(help="The most pictures to take from an input, evenly spread.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda, or auto for a GPU if there is one.")]
 Profile = Annotated[str | None, typer.Option(help="slurm, to run the jobs on a Slurm cluster.")]
 Cores = Annotated[int | None, typer.Option(min=1, help="Cores to use.", show_default="all")]
@@ -43,24 +48,34 @@ def demo(
 def run(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder of the project: a new one, or one to add to.")],
     inputs: Annotated[list[Path] | None, typer.Argument(metavar="INPUT...", help=INPUT_HELP)] = None,
-    view: View = "top",
-    animals: Animals = 1,
+    view: View = None,
+    animals: Animals = None,
+    recipe: Recipe = None,
     annotations: Annotated[
         Path | None, typer.Option(help="A start,stop,behavior table, or a folder of them named like the videos.")
     ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="DeepLabCut, SLEAP or CelebA labels to score the model on.")
+    ] = None,
     dataset: Annotated[str | None, typer.Option(help="The dataset that the inputs or --retrain are for.")] = None,
     retrain: Annotated[bool, typer.Option("--retrain", help="Train a new model, and track everything again.")] = False,
+    ablation: Annotated[
+        bool, typer.Option("--ablation", help="Train and score the thesis's five variants, in place of the usual run.")
+    ] = False,
     cores: Cores = None,
     profile: Profile = None,
     start: Annotated[bool, typer.Option(help="--no-start only writes the project, to be edited first.")] = True,
 ) -> None:
     """Train, track, classify and report. With no INPUT, bring the project in DIR up to date."""
-    from hpd_workflow.creation import prepare_project
+    from hpd_workflow.creation import from_root, prepare_project
     from hpd_workflow.launch import retraining_target
 
-    prepare_project(out, inputs or [], dataset, ModelSettings(view, animals), annotations)  # type: ignore[arg-type]
+    options = {"recipe": recipe, "view": view, "animals": animals, "labels": labels and str(from_root(labels))}
+    given = {key: value for key, value in options.items() if value is not None}
+    prepare_project(out, inputs or [], dataset, given, annotations)
     if start:
-        _run_project(out, [retraining_target(out, dataset), "all"] if retrain else ["all"], cores, profile)
+        targets = [retraining_target(out, dataset)] if retrain else []
+        _run_project(out, [*targets, "ablation" if ablation else "all"], cores, profile)
     else:
         print(f"Project: {out / 'config'}")
 
@@ -69,21 +84,29 @@ def run(
 def train(
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help=INPUT_HELP)],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="Folder for the model.")],
-    view: View = "top",
-    animals: Animals = 1,
-    seed: Annotated[int, typer.Option(help="Seed of every random draw.")] = TrainingSettings.seed,
-    steps: Annotated[int, typer.Option(help="Training steps of the part model.")] = TrainingSettings.steps,
+    view: View = None,
+    animals: Animals = None,
+    recipe: Recipe = None,
+    seed: Annotated[int, typer.Option(help="Seed of every random draw.")] = 0,
+    steps: Annotated[
+        int | None, typer.Option(help="Training steps of the part model.", show_default="the recipe's")
+    ] = None,
+    vgg_folder: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Holds VGG-16's model.safetensors.", show_default="Hugging Face")
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Train a model on recordings of one kind of animal in one kind of set-up."""
-    shape = ModelSettings(view, animals)  # type: ignore[arg-type]
-    hpd_core.train(inputs, out, shape=shape, training=TrainingSettings(seed=seed, steps=steps), device=device)
+    chosen = hpd_core.recipe(
+        recipe or "default", view=view, animals=animals, seed=seed, steps=steps, vgg_folder=vgg_folder
+    )
+    hpd_core.train(inputs, out, shape=chosen.shape, training=chosen.training, device=device)
     print(f"Model: {out}")
 
 
 @app.command()
 def track(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="Folder of a model.")],
+    model: Model,
     recording: Annotated[Path, typer.Argument(metavar="INPUT", help="A video, or a folder of still images.")],
     out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The trajectory file to write.")],
     device: Device = "auto",
@@ -91,6 +114,69 @@ def track(
     """Track every frame of one recording."""
     hpd_core.track(model, recording, out, device=device)
     print(f"Trajectory: {out}")
+
+
+@app.command()
+def evaluate(
+    trajectory: Annotated[Path, typer.Argument(metavar="FILE.h5", help="A trajectory, from hpd or DeepLabCut.")],
+    labels: Annotated[
+        Path, typer.Argument(metavar="LABELS", help="DeepLabCut's .csv or .h5, a .slp, or CelebA's list.")
+    ],
+    map: Annotated[
+        Literal["rigid", "linear"], typer.Option(help="rigid turns with the animal; linear suits side and fixed views.")
+    ] = "rigid",
+    match: Annotated[
+        Literal["auto", "order", "frame"], typer.Option(help="Pair labels with rows in order, or by their numbers.")
+    ] = "auto",
+    only: Annotated[str, typer.Option(metavar="PATTERN", help="Score the labels whose names match.")] = "",
+    skip: Annotated[
+        list[int] | None, typer.Option(help="Leave out the label with this number. Repeat for more.")
+    ] = None,
+    between: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="A B", help="The labels whose distance is landmark_error's unit.")
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="The trajectory's model, to measure pixel_error too.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score a trajectory against labelled keypoints."""
+    from hpd_analysis import keypoint_evaluation as scoring
+
+    scores = scoring.evaluate(trajectory, labels, map=map, match=match, only=only, skip=skip or (), between=between)
+    if model:
+        scores["pixel_error"] = hpd_core.pixel_error(model, scoring.recording_of(trajectory, model))
+    rows = (f"{name:<15}{value:>9}  {meaning}" for name, value, meaning in scoring.score_rows(scores))
+    print(scoring.scores_json(scores) if json else "\n".join(rows))
+
+
+@app.command()
+def transfer(
+    model: Model,
+    base: Annotated[Path, typer.Argument(metavar="BASE", help="The top row: an image, a folder of them, or a video.")],
+    donor: Annotated[Path, typer.Argument(metavar="DONOR", help="The left column, of the same kinds.")],
+    out: Sheet,
+    take: Annotated[Literal["appearance", "pose"], typer.Option(help="What the donor gives.")] = "appearance",
+    parts: Annotated[
+        str,
+        typer.Option(metavar="part1,part3a", help="The parts that change, with their children.", show_default="all"),
+    ] = "",
+    count: Count = 6,
+    device: Device = "auto",
+) -> None:
+    """Redraw pictures with the appearance or the pose of others, as a grid."""
+    names = parts.replace(",", " ").split()
+    print(f"Grid: {hpd_core.transfer(model, base, donor, out, take=take, parts=names, count=count, device=device)}")
+
+
+@app.command()
+def panels(
+    model: Model,
+    recording: Annotated[Path, typer.Argument(metavar="INPUT", help="An image, a folder of them, or a video.")],
+    out: Sheet,
+    count: Count = 6,
+    device: Device = "auto",
+) -> None:
+    """Show a model's keypoints, maps, Gaussians, blobs and reconstruction of some pictures."""
+    print(f"Panels: {hpd_core.panels(model, recording, out, count=count, device=device)}")
 
 
 @app.command(hidden=True)
@@ -109,7 +195,10 @@ def _run_project(folder: Path, targets: list[str], cores: int | None, profile: s
     if not all(run_snakemake(folder, target, cores, profile) for target in targets):
         raise typer.Exit(1)
     for dataset in datasets:
-        print(f"Report: {dataset.report}")
+        if "all" in targets:
+            print(f"Report: {dataset.report}")
+        elif dataset.labels:
+            print(f"Table: {dataset.ablation_table}")
 
 
 def main() -> None:

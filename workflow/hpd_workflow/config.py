@@ -4,7 +4,7 @@ import difflib
 import functools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from ruamel.yaml import YAML, YAMLError
 from hpd_analysis.settings import BehaviorSettings, ReportSettings
 from hpd_core.errors import InputError
 from hpd_core.files import read_text
+from hpd_core.recipes import Recipe, recipe
 from hpd_core.settings import ModelSettings, Settings, TrainingSettings, setting
 from hpd_workflow.names import require_id
 
@@ -31,12 +32,23 @@ class SimulationSettings(Settings):
 class DatasetSettings(Settings):
     model: str = setting("", "Folder of an existing model to track with. If empty, one is trained.")
     classifier: str = setting("", "Folder of an existing classifier. If empty, one is fitted on any annotations.")
+    recipe: str = setting(
+        "default", "Where `shape` and `training` start from: `default`, `thesis`, `thesis-small`, ..."
+    )
+    labels: str = setting("", "File of DeepLabCut, SLEAP or CelebA labels. The report scores the model on them.")
+    labels_between: str = setting(
+        "", "Two labels, as `a, b`, whose distance is the landmark error's unit. Chosen if empty."
+    )
     device: str = setting("auto", "Where to train and track: `cpu`, `cuda`, or `auto` for a GPU if there is one.")
     shape: ModelSettings = field(default_factory=ModelSettings)
     training: TrainingSettings = field(default_factory=TrainingSettings)
     behavior: BehaviorSettings = field(default_factory=BehaviorSettings)
     report: ReportSettings = field(default_factory=ReportSettings)
     simulate: SimulationSettings = field(default_factory=SimulationSettings)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Recipe(self.shape, self.training)
 
 
 @dataclass(frozen=True)
@@ -108,6 +120,8 @@ def nearest(word: str, valid: Iterable[str]) -> str:
 def _validated(body: object, kind: Any, where: str) -> Any:
     values = _settings(body, kind, where)
     try:
+        if isinstance(name := values.get("recipe"), str):
+            values |= {group: start | values.get(group, {}) for group, start in asdict(recipe(name)).items()}
         return _adapter(kind).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]

@@ -2,15 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from hpd_analysis.tables import Row, table_text
 from hpd_core.errors import InputError
 from hpd_core.files import read_text, require_writable, unused_name, write_text
 from hpd_core.progress import notice
-from hpd_core.settings import ModelSettings
+from hpd_core.recipes import recipe
+from hpd_core.tables import Row, table_text
 from hpd_core.video.inputs import files_in, find_recordings
 from hpd_workflow.checks import check_project
 from hpd_workflow.config import Config, DatasetSettings, nearest, read_config
@@ -38,25 +39,29 @@ def prepare_demo(folder: Path) -> None:
 
 
 def prepare_project(
-    folder: Path, inputs: Sequence[Path], dataset: str | None, shape: ModelSettings, annotations: Path | None
+    folder: Path, inputs: Sequence[Path], dataset: str | None, options: Mapping[str, Any], annotations: Path | None
 ) -> None:
-    """Add recordings to the project in `folder`, creating it if need be. Nothing is written unless all is well."""
-    videos = [_from_root(video) for video in find_recordings(inputs)]
+    """Add recordings to the project in `folder`, creating it if need be. Nothing is written unless all is well.
+
+    `options` are the dataset's settings that were asked for: its recipe, its labels, and any of its shape.
+    """
+    videos = [from_root(video) for video in find_recordings(inputs)]
     if exists := (folder / CONFIG).exists():
-        if not videos and not annotations:
+        if not videos and not annotations and not options:
             return
         config, before = read_config(folder / CONFIG), read_rows(folder / TABLE)
         dataset = _existing_dataset(folder, list(config.datasets), dataset)
+        _require_same(folder, config.datasets[dataset], options)
     elif videos:
         _require_new(folder)
         dataset = require_id(dataset, "dataset") if dataset else _dataset_name(videos[0])
-        config, before = Config({dataset: DatasetSettings(shape=shape)}), []
+        config, before = Config({dataset: _settings_from(options)}), []
     else:
         raise InputError(f"{folder}: holds no project yet. Name the videos to start one with.")
 
     rows = _with_videos(before, videos, dataset, folder)
     if annotations:
-        rows = _with_annotations(rows, videos, dataset, folder, _from_root(annotations))
+        rows = _with_annotations(rows, videos, dataset, folder, from_root(annotations))
     check_project(Project.of(folder, config, rows))
     if rows != before:
         _write_rows(folder / TABLE, before, rows)
@@ -64,7 +69,22 @@ def prepare_project(
         write_text(folder / CONFIG, config_text(dataset, config.datasets[dataset]))
 
 
-def _from_root(path: Path) -> Path:
+def _settings_from(options: Mapping[str, Any]) -> DatasetSettings:
+    own = {key: options[key] for key in ("recipe", "labels") if key in options}
+    start = recipe(own.get("recipe", "default"), **{key: value for key, value in options.items() if key not in own})
+    return DatasetSettings(**own, shape=start.shape, training=start.training)
+
+
+def _require_same(folder: Path, settings: DatasetSettings, options: Mapping[str, Any]) -> None:
+    """The config is the user's to edit, so an option that differs from it is neither written into it nor ignored."""
+    labels = settings.labels and str(from_root(project_path(folder, settings.labels)))
+    current = vars(settings) | vars(settings.shape) | {"labels": labels}
+    for key, value in options.items():
+        if value != current[key]:
+            raise InputError(f"{folder / CONFIG}: has {key}: {current[key] or '(empty)'}. Change it to {value} there.")
+
+
+def from_root(path: Path) -> Path:
     """The absolute path. A link keeps its own name, which is the one that the user knows."""
     return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
 

@@ -1,10 +1,12 @@
 """One dataset of a project: its recordings, how they are grouped into jobs, and where its results go."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from hpd_core.model.manifest import MANIFEST, Manifest
+from hpd_core.recipes import Recipe, ablations, recipe
+from hpd_core.settings import ModelSettings
 from hpd_workflow.config import DatasetSettings
 from hpd_workflow.recordings import Recording, project_path
 
@@ -21,6 +23,26 @@ class Dataset:
     """Its rows of the recordings table."""
     planned: list[list[str]] | None = None
     """The ids in each batch of the run in progress, which hold even if a video changes or goes."""
+    row: str = ""
+    """The row of the ablation table that it stands for, if it is not the dataset itself."""
+
+    def ablated(self, row: str) -> "Dataset":
+        """With that row's settings and a model of its own. Unless the recipe is a thesis's, the networks are small."""
+        base, shape = self.recipe, self.shape
+        if base.training.objective != "thesis":
+            base = recipe("thesis-small", view=shape.view, animals=shape.animals, seed=base.training.seed)
+        chosen = ablations(base)[row]
+        settings = replace(self.settings, model="", shape=chosen.shape, training=chosen.training)
+        return replace(self, settings=settings, row=row)
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.settings.shape, self.settings.training)
+
+    @property
+    def shape(self) -> ModelSettings:
+        """That of the model that it has, or else of the one that it will get."""
+        return self.manifest.settings if self.has_model and not self.row else self.settings.shape
 
     @cached_property
     def recordings(self) -> list[Recording]:
@@ -90,8 +112,46 @@ class Dataset:
         return self.results / "report.html"
 
     @property
+    def ablation_table(self) -> Path:
+        return self.results / "ablation" / "table.csv"
+
+    @property
+    def _trained(self) -> Path:
+        return self.ablation_table.parent / self.row if self.row else self.results
+
+    @property
     def model(self) -> Path:
-        return project_path(self.project, self.settings.model) if self.settings.model else self.results / "model"
+        return project_path(self.project, self.settings.model) if self.settings.model else self._trained / "model"
+
+    @property
+    def evaluation(self) -> Path:
+        return self._trained / "evaluation.json"
+
+    @property
+    def labels(self) -> Path | None:
+        return project_path(self.project, self.settings.labels) if self.settings.labels else None
+
+    @property
+    def between(self) -> list[str]:
+        return [name.strip() for name in self.settings.labels_between.split(",") if name.strip()]
+
+    @property
+    def frames(self) -> Path:
+        return self.work / ("ablation_frames" if self.row else "frames")
+
+    @property
+    def vgg_source(self) -> Path | None:
+        named = self.settings.training.vgg_folder
+        return project_path(self.project, named) if named else None
+
+    @property
+    def vgg(self) -> Path:
+        return self.work / "vgg16"
+
+    @property
+    def retrained(self) -> Path:
+        """Asking Snakemake for this file trains a new model."""
+        return self.results / "retrain"
 
     @property
     def classifier(self) -> Path:
@@ -104,7 +164,7 @@ class Dataset:
 
         It outlives the training, so that asking for the same one again, after an interruption, gives the same model.
         """
-        return self.work / "training.checkpoint"
+        return self.work / f"{self.row or 'training'}.checkpoint"
 
     @property
     def has_model(self) -> bool:
@@ -121,5 +181,9 @@ class Dataset:
         return self.behavior / "predictions" / f"{recording.id}.csv"
 
     def failure(self, recording: Recording) -> Path:
-        """Says why the recording has no trajectory, or only part of one."""
+        """Says why the recording has no trajectory."""
         return self.work / "failures" / f"{recording.id}.txt"
+
+    def damage(self, recording: Recording) -> Path:
+        """Says, until the run's end has told the user, why much of the recording's trajectory is empty."""
+        return self.work / "damage" / f"{recording.id}.txt"

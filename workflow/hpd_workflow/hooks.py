@@ -13,13 +13,14 @@ from types import FrameType
 
 from filelock import FileLock, Timeout
 
-from hpd_core.errors import InputError, explanation
+from hpd_core.errors import InputError, explanation, some_of
 from hpd_core.files import remove_abandoned_scratch
 from hpd_core.progress import notice
 from hpd_workflow import cluster
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.project import Project
 from hpd_workflow.receipts import store_rounds, withdraw_outdated_report
+from hpd_workflow.steps.keypoints import is_tracked
 
 EXPLAINED = 3
 """Snakemake's exit status once the user has been told what went wrong."""
@@ -89,13 +90,12 @@ def finish(folder: Path, failed: bool) -> None:
     with explaining():
         datasets = Project.read(folder, as_planned=True).datasets.values()
         for dataset in datasets:
-            (dataset.results / "retrain").unlink(missing_ok=True)
+            dataset.retrained.unlink(missing_ok=True)
         if _interrupted.is_set():
             return
         (folder / cluster.JOBS_OUT).unlink(missing_ok=True)
-        problems = [problem for dataset in datasets for problem in _failures(dataset)]
-        if len(problems) > FAILURES_SHOWN:
-            problems[FAILURES_SHOWN:] = [f"... and {len(problems) - FAILURES_SHOWN} more, which the report names."]
+        failures = [failure for dataset in datasets for failure in _failures(dataset)]
+        problems = [some_of(failures, FAILURES_SHOWN, "\n")] if failures else []
         for dataset in datasets:
             if failed and dataset.has_model and withdraw_outdated_report(dataset):
                 from hpd_workflow.steps.report import report
@@ -117,9 +117,9 @@ def _note_interruption(number: int, frame: FrameType | None) -> None:
 def _failures(dataset: Dataset) -> Iterator[str]:
     """A damaged recording that was tracked as far as it goes is named once here, and from then on in the report."""
     for recording in dataset.recordings:
-        if (note := dataset.failure(recording)).exists():
-            partly = dataset.trajectory(recording).exists()
-            what = "was tracked only in part" if partly else "was not tracked"
-            yield f"{dataset.name}/{recording.id} {what}. {note.read_text(encoding='utf-8')}"
-            if partly:
-                note.unlink()
+        name = f"{dataset.name}/{recording.id}"
+        if (note := dataset.failure(recording)).exists() and not is_tracked(dataset, recording):
+            yield f"{name} was not tracked. {note.read_text(encoding='utf-8')}"
+        if (note := dataset.damage(recording)).exists():
+            yield f"{name} was tracked only in part. {note.read_text(encoding='utf-8')}"
+            note.unlink()

@@ -19,11 +19,12 @@ LOG_LINES_SHOWN = 25
 
 def retraining_target(project: Path, dataset: str | None) -> str:
     """What to ask Snakemake for, to retrain one dataset or all that train their own model."""
-    trained_here = [name for name, one in Project.read(project).datasets.items() if not one.settings.model]
+    datasets = Project.read(project).datasets
+    trained_here = [name for name, one in datasets.items() if not one.settings.model]
     if not trained_here or (dataset and dataset not in trained_here):
         which = f"dataset {dataset}" if dataset else "dataset"
         raise InputError(f"{project / CONFIG}: has no {which} that trains its own model, so none can be retrained.")
-    return f"results/{dataset}/retrain" if dataset else "retrain"
+    return str(datasets[dataset].retrained.relative_to(project)) if dataset else "retrain"
 
 
 def run_snakemake(project: Path, target: str = "all", cores: int | None = None, profile: str | None = None) -> bool:

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hpd_analysis.tables import Row
 from hpd_core.errors import InputError
 from hpd_core.files import read_text, write_text
+from hpd_core.tables import Row
 from hpd_workflow.config import ClusterSettings, Config, read_config
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.recordings import read_rows, recordings_by_dataset
@@ -63,6 +63,11 @@ class Project:
                 )
         datasets = {name: Dataset(folder, name, settings, listed[name]) for name, settings in config.datasets.items()}
         return cls(folder, datasets, config.cluster)
+
+    def labelled(self) -> list[Dataset]:
+        if not (datasets := [one for one in self.datasets.values() if one.labels]):
+            raise InputError(f"{self.folder / CONFIG}: no dataset has `labels`, which the ablation table is scored on.")
+        return datasets
 
     def trainer_of(self, dataset: Dataset) -> Dataset | None:
         """The dataset that trains this one's model; None if the model comes from outside the project."""

@@ -50,7 +50,8 @@ def store_rounds(project: Project, rounds: dict[str, int]) -> None:
 
 def report_inputs(dataset: Dataset) -> list[Path]:
     fitted = [dataset.classifier] if dataset.annotated else []
-    return [receipt(dataset, batch, stage) for batch, stage in _jobs(dataset)] + dataset.tables + fitted
+    scored = [dataset.evaluation] if dataset.labels else []
+    return [receipt(dataset, batch, stage) for batch, stage in _jobs(dataset)] + dataset.tables + fitted + scored
 
 
 def withdraw_outdated_report(dataset: Dataset) -> bool:

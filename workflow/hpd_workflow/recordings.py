@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from hpd_analysis.tables import Row, read_table
 from hpd_core.errors import InputError
 from hpd_core.stamps import Stamp, stamp_of
+from hpd_core.tables import Row, read_table
 from hpd_workflow.config import nearest
 from hpd_workflow.names import id_from, require_id
 

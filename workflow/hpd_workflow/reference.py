@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import Field, fields, is_dataclass
 from typing import Any
 
+from hpd_core.recipes import recipe
 from hpd_workflow.config import FORMAT_VERSION, ClusterSettings, DatasetSettings
 
 PAGE = """\
@@ -15,7 +16,8 @@ The keys of `config/config.yaml`. `python -m hpd_workflow.reference` prints this
 ## A dataset
 
 These go under the dataset's name; `training.steps` means `steps:` indented under `training:`. `shape` and `training`
-apply when a model is trained, and do not change a model that exists.
+apply when a model is trained, and do not change a model that exists. Their defaults here are those of the `default`
+recipe; [the thesis's recipes](thesis.md#recipes) start from others.
 
 {dataset}
 ## The cluster
@@ -27,22 +29,24 @@ These go under `cluster:`, beside `datasets:`, and matter only [on Slurm](cluste
 
 def config_text(name: str, settings: DatasetSettings) -> str:
     """A config of one dataset. Settings at their defaults are written as comments."""
-    lines = [f"format_version: {FORMAT_VERSION}", "cluster:  # for --profile slurm", *_yaml_lines(ClusterSettings(), 2)]
-    return "\n".join([*lines, "datasets:", f"  {_value(name)}:", *_yaml_lines(settings, 4), ""])
+    start = recipe(settings.recipe)
+    defaults, cluster = DatasetSettings(shape=start.shape, training=start.training), ClusterSettings()
+    lines = [f"format_version: {FORMAT_VERSION}", "cluster:  # for --profile slurm", *_yaml_lines(cluster, cluster, 2)]
+    return "\n".join([*lines, "datasets:", f"  {_value(name)}:", *_yaml_lines(settings, defaults, 4), ""])
 
 
 def reference_page() -> str:
     return PAGE.format(dataset=_table(DatasetSettings()), cluster=_table(ClusterSettings()))
 
 
-def _yaml_lines(settings: object, indent: int) -> Iterator[str]:
+def _yaml_lines(settings: object, defaults: object, indent: int) -> Iterator[str]:
     section = ""
-    for group, spec, value in _each_setting(settings):
+    for (group, spec, value), (*_, default) in zip(_each_setting(settings), _each_setting(defaults), strict=True):
         if group == "simulate":
             continue
         if group != section:
             yield f"{' ' * indent}{(section := group)}:"
-        entry = f"{'# ' if value == spec.default else ''}{spec.name}: {_value(value)}"
+        entry = f"{'# ' if value == default else ''}{spec.name}: {_value(value)}"
         yield f"{' ' * (indent + 2 * bool(group))}{entry:<26}  # {spec.metadata['meaning']}"
 
 

@@ -31,7 +31,7 @@ def placement(step: str, settings: DatasetSettings, cluster: ClusterSettings) ->
 
     Decoding sets the pace of tracking, so it asks for a GPU only where the dataset insists on one.
     """
-    gpu = cluster.gpus and (step == "train" or (step == "track" and settings.device.startswith("cuda")))
+    gpu = cluster.gpus and (step == "train" or (step in ("track", "evaluate") and settings.device.startswith("cuda")))
     return {
         "gpu": int(gpu),
         "gpu_model": (gpu and cluster.gpu_type) or None,
@@ -51,7 +51,8 @@ def _trajectory_mb(dataset: Dataset, recordings: list[Recording]) -> list[float]
 
 
 def _crops_mb(dataset: Dataset) -> float:
-    return dataset.settings.training.frames * dataset.settings.shape.crop_size**2 * 4.5 / 10**6
+    bytes_each = 1 if dataset.settings.shape.view == "fixed" else 4.5
+    return dataset.settings.training.frames * dataset.settings.shape.crop_size**2 * bytes_each / 10**6
 
 
 def _extracting(dataset: Dataset, batch: list[Recording]) -> Need:
@@ -60,12 +61,13 @@ def _extracting(dataset: Dataset, batch: list[Recording]) -> Need:
 
 def _training(dataset: Dataset, _: list[Recording]) -> Need:
     training, shape = dataset.settings.training, dataset.settings.shape
-    step_mb = (training.batch_size or 8) * shape.bytes_per_frame / 10**6
-    return Need(4000 + 12 * _crops_mb(dataset) + step_mb, 10 + training.steps * step_mb / 30_000)
+    batch, frame_mb = training.batch_size or 8, shape.bytes_per_frame / 10**6
+    megabytes = 4000 + 12 * _crops_mb(dataset) + min(batch, training.frames_at_once or batch) * frame_mb
+    return Need(megabytes, 10 + training.steps * batch * frame_mb / 30_000)
 
 
 def _tracking(dataset: Dataset, batch: list[Recording]) -> Need:
-    megabytes = 3500 + 100 * dataset.settings.shape.bytes_per_frame / 10**6
+    megabytes = 3500 + min(4000, 100 * dataset.settings.shape.bytes_per_frame / 10**6)
     return Need(megabytes, 10 + 0.05 * len(batch) + 0.04 * _video_mb(batch))
 
 
@@ -88,6 +90,7 @@ NEEDS: dict[str, Callable[[Dataset, list[Recording]], Need]] = {
     "extract": _extracting,
     "train": _training,
     "track": _tracking,
+    "evaluate": lambda dataset, _: _tracking(dataset, dataset.recordings),
     "classify": _classifying,
     "fit": _fitting,
     "report": _reporting,

@@ -4,12 +4,15 @@ from pathlib import Path
 
 from hpd_core import InputError
 from hpd_core.model.manifest import MANIFEST
+from hpd_core.recipes import ABLATIONS
 from hpd_core.stamps import digest_of, stamp_of
+from hpd_core.vgg_weights import FILE as VGG_FILE
 from hpd_workflow import hooks
 from hpd_workflow.names import ID_PATTERN
 from hpd_workflow.project import Project
 from hpd_workflow.resources import NEEDS, amounts, placement
 from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, classifying_stage, current_rounds, receipt, report_inputs
+from hpd_workflow.steps.evaluation import print_ablation
 
 with hooks.explaining():
     if config:
@@ -29,6 +32,7 @@ wildcard_constraints:
     dataset=ID_PATTERN,
     batch=ID_PATTERN,
     recording=ID_PATTERN,
+    row="|".join(ABLATIONS),
 
 
 onstart:
@@ -78,6 +82,7 @@ def needs(step):
     def amount(name):
         def value(wildcards, attempt):
             dataset = datasets[wildcards.dataset]
+            dataset = dataset.ablated(row) if (row := wildcards.get("row")) else dataset
             need = NEEDS[step](dataset, dataset.batches.get(wildcards.get("batch"), []))
             return amounts(need, project.cluster, attempt)[name]
 

@@ -42,7 +42,7 @@ def draw_overlay(video: Path, trajectory: Trajectory, clip_seconds: float) -> Ov
 
     def clip_frames() -> Iterator[tuple[float, np.ndarray]]:
         wanted = shown.union(filmed)
-        pictures = open_footage(video).frames(colour=True, only=wanted)
+        pictures = open_footage(video, one_size=False).frames(colour=True, only=wanted)
         for frame, (_, picture) in zip(sorted(wanted), pictures, strict=False):
             if picture is not None and frame in shown:
                 jpeg = cv2.imencode(".jpg", painter.close_up(picture, frame, CLOSE_UP_SIZE)[..., ::-1])[1]
@@ -72,26 +72,27 @@ class _Painter:
     def __init__(self, trajectory: Trajectory) -> None:
         self._poses, self._skeleton = trajectory.poses, trajectory.skeleton
         self._colours = (part_colours(trajectory.skeleton) * 255).round().tolist()
-        self._leaves, self._span = trajectory.skeleton.leaves, CLOSE_UP_SPAN * trajectory.provenance["body"]["length"]
+        self._leaves, self._body = trajectory.skeleton.leaves, trajectory.provenance["body"]
 
     def clip_frame(self, picture: np.ndarray, frame: int) -> np.ndarray:
-        """The whole picture, with a close-up to its right."""
+        """The whole picture, with a close-up of any animal to its right."""
         zoom = min(CLIP_HEIGHT / picture.shape[0], CLIP_MAX_WIDTH / picture.shape[1])
         whole = cv2.resize(
             picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
         )
         self._paint(whole, (self._poses.position[frame] + 0.5 + 0.5j) * zoom - (0.5 + 0.5j), 1.8)
         whole = cv2.copyMakeBorder(whole, 0, CLIP_HEIGHT - len(whole), 0, 4, cv2.BORDER_CONSTANT)
-        return np.hstack([whole, self.close_up(picture, frame, CLIP_HEIGHT)])
+        return np.hstack([whole, self.close_up(picture, frame, CLIP_HEIGHT)]) if self._body else whole
 
     def close_up(self, picture: np.ndarray, frame: int, size: int) -> np.ndarray:
-        points, zoom = self._poses.position[frame], size / self._span
+        points, (height, width) = self._poses.position[frame], picture.shape[:2]
+        zoom = size / (CLOSE_UP_SPAN * self._body["length"] if self._body else max(height, width))
         if not np.isfinite(points).all():
             blank = np.zeros((size, size, 3), np.uint8)
             return cv2.putText(
                 blank, "not found", (size // 3, size // 2), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255, 255, 255)
             )
-        shift = (size - 1) / 2 * (1 + 1j) - zoom * points.mean()
+        shift = (size - 1) / 2 * (1 + 1j) - zoom * (points.mean() if self._body else complex(width - 1, height - 1) / 2)
         view = cv2.warpAffine(picture, np.array([[zoom, 0, shift.real], [0, zoom, shift.imag]], float), (size, size))
         self._paint(view, points * zoom + shift, math.sqrt(size) / 4)
         return view

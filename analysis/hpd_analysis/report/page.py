@@ -1,6 +1,7 @@
 """Putting the report together."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,6 +55,8 @@ class Contents:
     classifier: Path | None
     entries: list[Entry]
     remarks: list[str]
+    keypoint_scores: Sequence[tuple[str, str, str]] = ()
+    """Name, value and meaning."""
 
 
 @dataclass
@@ -96,7 +99,8 @@ def write_report(path: Path, contents: Contents, settings: ReportSettings) -> No
             except InputError as error:
                 section.problems.append(str(error))
             filmed, plotted = filmed + bool(section.overlay), plotted + bool(section.path)
-        tree = figure_uri(plots.part_tree(skeleton)) if skeleton else ""
+        unit = "body lengths (head to the right)" if model.body else "share of the picture, from its centre"
+        tree = figure_uri(plots.part_tree(skeleton, unit)) if skeleton else ""
         curves = figure_uri(plots.training_curves(model.training["history"]))
     classifier = ClassifierManifest.read(contents.classifier) if contents.classifier else None
     examples = contents.model / EXAMPLES

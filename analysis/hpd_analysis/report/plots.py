@@ -19,7 +19,7 @@ OCCUPANCY_BINS = 32
 PATH_PIECES = 200
 
 
-def part_tree(skeleton: Skeleton) -> Figure:
+def part_tree(skeleton: Skeleton, unit: str) -> Figure:
     """The parts at their usual places on the body, beside the tree that links them."""
     figure = Figure((WIDTH, 2.9))
     body, tree = figure.subplots(1, 2, width_ratios=[1, 1.25])
@@ -43,7 +43,7 @@ def part_tree(skeleton: Skeleton) -> Figure:
             body.annotate(name.removeprefix("part"), (pose[part].real, pose[part].imag), **below)
         elif not depth[part]:
             tree.annotate(name, (place[part], 0), (0, 7), textcoords="offset points", ha="center", fontsize=7)
-    body.set(aspect="equal", xlabel="body lengths (head to the right)")
+    body.set(aspect="equal", xlabel=unit)
     body.margins(0.08, 0.2)
     tree.margins(0.04, 0.3)
     tree.set_axis_off()

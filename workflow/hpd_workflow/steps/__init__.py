@@ -9,14 +9,17 @@ from hpd_workflow.cluster import leave_error
 from hpd_workflow.project import Project
 
 MODULE_OF = {
-    **dict.fromkeys(["simulate", "extract", "train", "track"], "keypoints"),
+    **dict.fromkeys(["simulate", "fetch_vgg", "extract", "train", "track"], "keypoints"),
     **dict.fromkeys(["features", "fit", "predict", "publish_held_out", "summarise"], "behavior"),
+    **dict.fromkeys(
+        ["evaluate", "extract_for_ablation", "train_ablated", "evaluate_ablated", "tabulate_ablation"], "evaluation"
+    ),
     "report": "report",
 }
 
 
 def run_step(folder: Path, name: str, dataset: str, part: str | None) -> None:
-    """`part` is the job's batch or recording, for the steps that have one."""
+    """`part` is the job's batch, recording or row, for the steps that have one."""
     chosen, job = Project.read(folder, as_planned=True).datasets[dataset], digest_of(name, dataset, part)
     leave_error(folder, job, None)
     step = getattr(import_module(f"{__name__}.{MODULE_OF[name]}"), name)

@@ -8,9 +8,9 @@ from hpd_analysis.classifier import Classifier
 from hpd_analysis.classifier_manifest import Score
 from hpd_analysis.features import Features, compute_features
 from hpd_analysis.predictions import Predictions, Total
-from hpd_analysis.tables import write_table
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output
+from hpd_core.tables import write_table
 from hpd_core.trajectory_file import read_trajectory
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.receipts import write_receipt

@@ -5,6 +5,7 @@ import traceback
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, write_text
 from hpd_core.progress import notice
+from hpd_core.vgg_weights import read_vgg, write_vgg
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.receipts import write_receipt
 from hpd_workflow.recordings import Recording
@@ -23,17 +24,24 @@ def simulate(dataset: Dataset, name: str) -> None:
     write_recording(recording.video, simulate_motion(dataset.settings.simulate.seconds, seed), Rig(), seed)
 
 
+def fetch_vgg(dataset: Dataset) -> None:
+    write_vgg(dataset.vgg, read_vgg(dataset.vgg_source))
+
+
 def extract(dataset: Dataset, batch: str) -> None:
     from hpd_core.training.extraction import extract_frames, frames_per_recording
     from hpd_core.video.inputs import open_footage
 
+    shape = dataset.settings.shape
     counts = frames_per_recording(dataset.settings.training.frames, len(dataset.recordings))
     count_of = {recording.id: count for recording, count in zip(dataset.recordings, counts, strict=True)}
-    with atomic_output(dataset.work / "frames" / batch) as folder:
+    with atomic_output(dataset.frames / batch) as folder:
         folder.mkdir()
         for recording in (one for one in dataset.batches[batch] if count_of[one.id]):
             try:
-                frames = extract_frames(open_footage(recording.video), dataset.settings.shape, count_of[recording.id])
+                frames = extract_frames(
+                    open_footage(recording.video, shape.needs_one_size), shape, count_of[recording.id]
+                )
             except Exception as error:
                 notice(f"Left out of training: {_blame_recording(recording, error)}")
             else:
@@ -45,14 +53,13 @@ def train(dataset: Dataset) -> None:
     from hpd_core.training.extraction import FrameSet
     from hpd_core.training.trainer import train_model
 
-    files = {path.stem: path for batch in dataset.batches for path in (dataset.work / "frames" / batch).glob("*.npz")}
+    files = {path.stem: path for batch in dataset.batches for path in (dataset.frames / batch).glob("*.npz")}
     if not files:
         raise InputError(f"No recording of {dataset.name} could be read to its end, so there is nothing to train on.")
     frame_sets = [FrameSet.load(files[one.id]) for one in dataset.recordings if one.id in files]
-    settings = dataset.settings
-    train_model(
-        frame_sets, dataset.model, settings.shape, settings.training, choose_device(settings.device), dataset.checkpoint
-    )
+    vgg = read_vgg(dataset.vgg) if dataset.settings.training.perceptual_weight else None
+    device = choose_device(dataset.settings.device)
+    train_model(frame_sets, dataset.model, dataset.recipe, device, dataset.checkpoint, vgg)
 
 
 def track(dataset: Dataset, batch: str) -> None:
@@ -72,17 +79,15 @@ def track(dataset: Dataset, batch: str) -> None:
             try:
                 require_place_for_trajectory(out)
                 out.unlink(missing_ok=True)
-                outcome = track_recording(model, open_footage(recording.video), out)
+                outcome = track_recording(model, open_footage(recording.video, dataset.shape.needs_one_size), out)
             except Exception as error:
                 write_text(failure, _blame_recording(recording, error))
             else:
                 if outcome.lost_share > TOLERATED_LOSS:
-                    write_text(failure, outcome.problem)
-                else:
-                    failure.unlink(missing_ok=True)
-    for recording in (one for one in dataset.batches[batch] if one not in pending):
-        if (note := dataset.failure(recording)).exists() and note.read_text(encoding="utf-8") == UNFINISHED:
-            note.unlink()  # killed between writing the trajectory and taking the note back
+                    write_text(dataset.damage(recording), outcome.problem)
+    for recording in dataset.batches[batch]:
+        if dataset.failure(recording).exists() and is_tracked(dataset, recording):
+            dataset.failure(recording).unlink()
     write_receipt(dataset, batch, "tracked")
 
 
@@ -101,7 +106,8 @@ def is_tracked(dataset: Dataset, recording: Recording) -> bool:
     """Whether its trajectory comes from today's video and today's model."""
     from hpd_core.trajectory_file import is_trajectory_of
 
-    return is_trajectory_of(dataset.trajectory(recording), recording.stamp, dataset.manifest.fingerprint)
+    path = dataset.trajectory(recording)
+    return dataset.has_model and is_trajectory_of(path, recording.stamp, dataset.manifest.fingerprint)
 
 
 def why_untracked(dataset: Dataset, recording: Recording) -> str:

@@ -1,6 +1,10 @@
 """Gathering what a dataset has for its report."""
 
+import json
+
+from hpd_analysis.keypoint_evaluation import score_rows
 from hpd_analysis.report import Contents, Entry, write_report
+from hpd_core.files import read_text
 from hpd_core.progress import notice
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.recordings import Recording
@@ -27,8 +31,8 @@ def report(dataset: Dataset, finished: bool = True) -> None:
         )
 
     remarks = remarks_on(dataset)
-    if dataset.classified and not finished:
-        remarks.insert(0, "The workflow stopped at an error, so this report leaves out behaviour.")
+    if (dataset.classified or dataset.labels) and not finished:
+        remarks.insert(0, "The workflow stopped at an error, so this report leaves out behaviour and labels.")
     contents = Contents(
         title=dataset.settings.report.title or dataset.name,
         simulated=dataset.simulated,
@@ -36,5 +40,6 @@ def report(dataset: Dataset, finished: bool = True) -> None:
         classifier=dataset.classifier if classified else None,
         entries=[entry(recording) for recording in dataset.recordings],
         remarks=remarks,
+        keypoint_scores=score_rows(json.loads(read_text(dataset.evaluation))) if dataset.labels and finished else [],
     )
     write_report(dataset.report, contents, dataset.settings.report)

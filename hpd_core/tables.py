@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,14 +51,17 @@ class Row:
         return value
 
 
-def read_numbers(rows: Sequence[Row], columns: Sequence[str]) -> list[list[float]]:
+def read_numbers(rows: Sequence[Row], columns: Sequence[str], may_be_empty: bool = False) -> list[list[float]]:
     """A list per row. One comma that can only be a decimal mark settles what the table's other commas are."""
     cells = [(row, row.cells[column]) for row in rows for column in columns]
     decimal = any("," in text and not _may_group_thousands(text) for _, text in cells)
     for row, text in cells:
         if decimal and "." in text:
             raise row.error(f"{text!r} has a point, where other numbers have a decimal comma. Use one or the other.")
-    return [[row.number(column, decimal) for column in columns] for row in rows]
+    return [
+        [math.nan if may_be_empty and not row.optional(column) else row.number(column, decimal) for column in columns]
+        for row in rows
+    ]
 
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
@@ -90,25 +93,32 @@ def typed_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
+def records(
+    path: Path, lines: list[str], skipped: int, separator: str, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    """After the `skipped` lines, the line number and the cells of each row that is not empty."""
+    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        for record in reader:
+            cells, line = [typed_text(cell.strip()) for cell in record], skipped + reader.line_num
+            if re.search(r"[\0-\x08\x0e-\x1f]", "".join(cells)):
+                raise InputError(f"{path}, line {line}: holds an invisible control character. Type the row again.")
+            if any(cells):
+                yield line, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, line {skipped + reader.line_num}: {error}. Check its quotation marks.") from error
+
+
 def _rows(path: Path, lines: list[str], skipped: int, header: list[str], separator: str) -> list[Row]:
     if repeated := sorted({name for name in header if name and header.count(name) > 1}):
         raise InputError(f"{path}: has more than one column named {repeated[0]!r}. Rename or delete the others.")
-    reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
     rows = []
-    try:
-        for record in reader:
-            cells = [typed_text(cell.strip()) for cell in record]
-            if not any(cells) or _column_names(cells) == header:
-                continue
+    for line, cells in records(path, lines, skipped, separator):
+        if _column_names(cells) != header:
             padded = zip(header, cells + [""] * len(header), strict=False)
-            row = Row(path, skipped + reader.line_num, {name: cell for name, cell in padded if name})
-            if re.search(r"[\0-\x08\x0e-\x1f]", "".join(cells)):
-                raise row.error("holds an invisible control character. Type the row again.")
+            rows.append(row := Row(path, line, {name: cell for name, cell in padded if name}))
             if any(cells[len(header) :]):
                 raise row.error(f"has more cells than the header. Put quotes around cells that hold {separator!r}.")
-            rows.append(row)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {skipped + reader.line_num}: {error}. Check its quotation marks.") from error
     return rows
 
 

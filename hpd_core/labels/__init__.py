@@ -1,0 +1,1 @@
+"""Keypoints that people, or other trackers, have put on frames."""

@@ -1,0 +1,78 @@
+"""DeepLabCut's tables of labels or of predictions, for one animal or several."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hpd_core.errors import InputError
+from hpd_core.labels.labels import Labels, Place
+from hpd_core.pandas_file import read_stored_table
+from hpd_core.tables import MAX_LINES_ABOVE_HEADER, SEPARATORS, Row, read_numbers, records
+
+NOT_AN_ANIMAL = "single"
+"""The individual that holds a scene's own points, such as an arena's corners."""
+
+
+def read_deeplabcut_h5(path: Path) -> Labels:
+    index, columns, values = read_stored_table(path)
+    if not columns or len(columns[0]) not in (3, 4):
+        raise InputError(
+            f"{path}: is not a table of keypoints in DeepLabCut's layout. Check that it is the right file."
+        )
+    return _labels(path, index, [("", *column[1:])[-3:] for column in columns], values)
+
+
+def read_deeplabcut_csv(path: Path, text: str) -> Labels:
+    lines = io.StringIO(text, newline="").readlines()
+    separator = next((one for one in SEPARATORS if "coords" in _first_cells(lines, one)), None)
+    if separator is None:
+        raise InputError(
+            f"{path}: has no header rows that start with bodyparts and coords, as DeepLabCut's labels do. "
+            "Check that it is the right file."
+        )
+    end = _first_cells(lines, separator).index("coords") + 1
+    header = {cells[0].casefold(): cells for _, cells in records(path, lines[:end], 0, separator, strict=False)}
+    coords = [cell.casefold() for cell in header["coords"]]
+    used = [at for at, coord in enumerate(coords) if coord in ("x", "y")]
+    parts, animals = ([*header.get(name, []), *[""] * len(coords)] for name in ("bodyparts", "individuals"))
+    if not used or not all(parts[at] for at in used):
+        raise InputError(f"{path}: its row bodyparts does not name the point of every x and y column. Fill it in.")
+    keys = [f"{parts[at]} {coords[at]} (column {at + 1})" for at in used]
+    first = next(at for at, coord in enumerate(coords) if at and coord)
+    index, table = [], []
+    for line, cells in records(path, lines, end, separator):
+        if cells[0].casefold() in ("scorer", "individuals", "bodyparts", "coords"):
+            if cells != header.get(cells[0].casefold()):
+                raise InputError(f"{path}, line {line}: starts another table. Save each in a file of its own.")
+            continue
+        padded = cells + [""] * len(coords)
+        table.append(Row(path, line, {key: padded[at] for key, at in zip(keys, used, strict=True)}))
+        if not any(cells[:first]) or any(cells[len(coords) :]):
+            raise table[-1].error("has no image's name, or more cells than the header. Mend or delete the row.")
+        index.append("/".join(filter(None, cells[:first])))
+    values = np.array(read_numbers(table, keys, may_be_empty=True)).reshape(len(table), len(keys))
+    return _labels(path, index, [(animals[at], parts[at], coords[at]) for at in used], values)
+
+
+def _first_cells(lines: list[str], separator: str) -> list[str]:
+    rows = (next(csv.reader([line[:1000]], delimiter=separator), []) for line in lines[:MAX_LINES_ABOVE_HEADER])
+    return [cells[0].strip().casefold() if cells else "" for cells in rows]
+
+
+def _labels(path: Path, index: Sequence[str], columns: Sequence[tuple[str, ...]], values: np.ndarray) -> Labels:
+    """Each column is (animal, point, coordinate)."""
+    if {column[0] for column in columns} != {NOT_AN_ANIMAL}:
+        kept = [at for at, column in enumerate(columns) if column[0] != NOT_AN_ANIMAL]
+        columns, values = [columns[at] for at in kept], values[:, kept]
+    animals, names = (list(dict.fromkeys(column[level] for column in columns)) for level in (0, 1))
+    position = np.full((len(index), len(animals), len(names)), complex(np.nan, np.nan))
+    for animal, name in dict.fromkeys(column[:2] for column in columns):
+        x, y = ([at for at, column in enumerate(columns) if column == (animal, name, axis)] for axis in "xy")
+        if len(x) != 1 or len(y) != 1:
+            raise InputError(f"{path}: has {len(x)} x and {len(y)} y columns for {name}. Keep one of each.")
+        position[:, animals.index(animal), names.index(name)] = values[:, x[0]] + 1j * values[:, y[0]]
+    position[~np.isfinite(position)] = complex(np.nan, np.nan)
+    return Labels(path, names, list(map(Place.named, index)), position)
