@@ -36,7 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=TrainingSettings.steps)
     settings, rig, shape = TrainingSettings(steps=parser.parse_args().steps), Rig(), ModelSettings()
-    frames = [extract_frames(SimulatedFootage(simulate_motion(70, 0), rig, 0), shape, settings.frames)]
+    frames = [extract_frames(SimulatedFootage(simulate_motion(70, 0), rig, 0), Recipe(shape), settings.frames)]
     motion = simulate_motion(40, 1)
     unseen = SimulatedFootage(motion, rig, 1)
     for device in map(torch.device, ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]):

@@ -1,9 +1,10 @@
 """Train, track and load. The heavy libraries are imported only once the input has passed its checks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hpd_core.arena import Arena
 from hpd_core.errors import InputError
 from hpd_core.files import require_writable
 from hpd_core.model.manifest import Manifest, require_place_for_model
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PathLike = str | Path
+Region = str | Sequence[int]
+"""Left, top, width and height in pixels."""
 
 
 def train(
@@ -22,6 +25,7 @@ def train(
     *,
     shape: ModelSettings | None = None,
     training: TrainingSettings | None = None,
+    arenas: Iterable[Region] = (),
     device: str = "auto",
 ) -> Path:
     """Train a model on videos, folders of videos or folders of stills, and save it in the folder `out`.
@@ -36,7 +40,8 @@ def train(
     paths = find_recordings(map(Path, [inputs] if isinstance(inputs, PathLike) else inputs))
     if not paths:
         raise InputError("No recordings were given. Name a video, a folder of videos or a folder of stills.")
-    recordings = [open_footage(path, shape.needs_one_size) for path in paths]
+    regions: list[Arena | None] = list(map(Arena.parse, arenas))
+    recordings = [open_footage(path, shape.needs_one_size, arena) for path in paths for arena in regions or [None]]
     require_place_for_model(out)
     require_writable(out)
     vgg = read_vgg(Path(training.vgg_folder) if training.vgg_folder else None) if training.perceptual_weight else None
@@ -46,14 +51,16 @@ def train(
     from hpd_core.training.trainer import train_model
 
     chosen, counts = choose_device(device), frames_per_recording(training.frames, len(recordings))
-    frame_sets = [extract_frames(one, shape, count) for one, count in zip(recordings, counts, strict=True) if count]
+    frame_sets = [extract_frames(one, recipe, count) for one, count in zip(recordings, counts, strict=True) if count]
     checkpoint = out.resolve().with_name(f".{out.resolve().name}.checkpoint")
     train_model(frame_sets, out, recipe, chosen, checkpoint, vgg)
     checkpoint.unlink(missing_ok=True)
     return out
 
 
-def track(model: PathLike, recording: PathLike, out: PathLike, *, device: str = "auto") -> Path:
+def track(
+    model: PathLike, recording: PathLike, out: PathLike, *, arena: Region | None = None, device: str = "auto"
+) -> Path:
     """Track every frame of one video or folder of stills, and write the trajectory file `out`."""
     from hpd_core.video.inputs import find_recordings, open_footage
 
@@ -62,7 +69,9 @@ def track(model: PathLike, recording: PathLike, out: PathLike, *, device: str = 
         raise InputError(f"{out}: a trajectory is a file whose name ends in .h5. Choose such a name.")
     paths = find_recordings([Path(recording)])
     one_size = Manifest.read(model).settings.needs_one_size
-    footage = open_footage(paths[0] if len(paths) == 1 else Path(recording), one_size)
+    footage = open_footage(
+        paths[0] if len(paths) == 1 else Path(recording), one_size, Arena.parse(arena) if arena else None
+    )
     require_writable(out)
 
     from hpd_core.devices import choose_device
@@ -76,7 +85,7 @@ def track(model: PathLike, recording: PathLike, out: PathLike, *, device: str = 
 
 
 def load(trajectory: PathLike) -> "pd.DataFrame":
-    """A row per frame; columns (scorer, bodyparts, coords) with x, y and likelihood. NaN means not found."""
+    """A row per frame; columns (scorer, any individuals, bodyparts, coords). NaN means not found."""
     from hpd_core.trajectory_file import read_trajectory, to_table
 
     stored = read_trajectory(Path(trajectory))

@@ -20,10 +20,12 @@ BATCH, SPARE_FRAMES = 16, 4
 
 def crops_in(model: Model, footage: Footage, only: Collection[int]) -> Iterator[Tensor]:
     """Batch by batch, what the part model is shown of these frames. Those without the animal are left out."""
-    if framer := framing_for(model, footage).framer:
+    framer, footage, *_ = framing_for(model, footage)
+    if framer:
         frames = zip(only, footage.frames(model.manifest.settings.channels == 3, set(only)), strict=False)
         reduced = (framer.reduce(frame.picture) for _, frame in frames if frame.picture is not None)
-        yield from (crops.pictures for crops in map(framer.cut, batched(reduced, BATCH)) if crops)
+        batches = (framer.cut(some, np.full(len(some), np.nan)) for some in batched(reduced, BATCH))
+        yield from (crops.pictures for crops in batches if crops)
 
 
 def sample_crops(model: Model, footage: Footage, count: int) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, get_args, get_origin
 from hpd_core.errors import InputError
 from hpd_core.part_tree import PartTree
 
-View = Literal["top", "fixed"]
+View = Literal["top", "side", "fixed"]
 Schedule = Literal["one-cycle", "constant"]
 MAX_PARTS, LEARNED_CHANNELS = 256, 10
 
@@ -34,13 +34,17 @@ class Settings:
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    view: View = setting("top", "`top` crops around an animal seen from above. `fixed` takes the whole picture.")
-    animals: int = setting(1, "Animals in each picture.", (1, 1))
-    roots: int = setting(8, "Parts at the top of the tree.", (1, MAX_PARTS))
+    view: View = setting(
+        "top", "`top` or `side` for an animal that roams; `fixed` for one that is held, or any whole picture."
+    )
+    animals: int = setting(1, "The most animals in a picture.", (1, 32))
+    roots: int = setting(0, "Parts at the top of the tree. 0 means 8, or 16 for a fixed view.", (0, MAX_PARTS))
     levels: int = setting(2, "Depth of the tree. Each part above the last level has two children.", (1, 8))
     networks: Literal["small", "thesis"] = setting("small", "`small`, or `thesis` for DeepLabV3-ResNet-50 and a U-Net.")
     width: int = setting(16, "Channels in the networks' first layers.", (4, 128))
-    crop_size: int = setting(64, "Side of the crop that the encoder sees, in pixels. A multiple of 8.", (32, 256))
+    crop_size: int = setting(
+        0, "Side of what the encoder sees: a multiple of 8 px. 0 means 64, or 128 for a fixed view.", (0, 256)
+    )
     crop_span: float = setting(1.35, "Side of that crop in body lengths, where it is around an animal.", (1.1, 3))
     colour: bool = setting(False, "Whether whole pictures are seen in colour. Crops around an animal never are.")
     appearance: Literal["colour", "learned"] = setting(
@@ -49,10 +53,14 @@ class ModelSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for name, usual in (("roots", 8), ("crop_size", 64)):
+            object.__setattr__(self, name, getattr(self, name) or usual * (2 if self.view == "fixed" else 1))
         if len(self.tree) > MAX_PARTS:
             raise InputError(f"roots and levels give {len(self.tree)} parts, and the limit is {MAX_PARTS}.")
-        if self.crop_size % 8:
-            raise InputError(f"crop_size is {self.crop_size}, and must be a multiple of 8.")
+        if self.view == "fixed" and self.animals > 1:
+            raise InputError("view is fixed, which has one animal in the picture. Give each animal its own arena.")
+        if self.crop_size % 8 or self.crop_size < 32:
+            raise InputError(f"crop_size is {self.crop_size}, and must be a multiple of 8, from 32.")
 
     @property
     def tree(self) -> PartTree:
@@ -86,7 +94,9 @@ class ModelSettings(Settings):
 @dataclass(frozen=True)
 class TrainingSettings(Settings):
     frames: int = setting(2000, "The most frames to train on, shared equally among the recordings.", (50, 250_000))
-    steps: int = setting(2400, "Training steps of the part model.", (1, 10_000_000))
+    steps: int = setting(
+        0, "Training steps of each network. 0 means 2400 for one animal from above, or else 4500.", (0, 10_000_000)
+    )
     batch_size: int = setting(
         0, "Frames in a step. 0 means 8 on a CPU, and up to 64 on a GPU, as its memory allows.", (0, 4096)
     )

@@ -15,7 +15,7 @@ def digest_of(*values: object) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]
 
 
-def stamp_of(path: Path) -> Stamp:
+def stamp_of(path: Path, arena: tuple[int, ...] | None = None) -> Stamp:
     """From the name, size and time of a file, or of a folder's visible files. Moving its parent folder keeps it."""
     try:
         files = sorted(file for file in path.iterdir() if not file.name.startswith(".")) if path.is_dir() else [path]
@@ -24,4 +24,4 @@ def stamp_of(path: Path) -> Stamp:
         states = []
     # Cameras that run together can write files that are alike in everything but their folder.
     parent = path.resolve().parent.name
-    return Stamp(sum(size for _, size, _ in states), digest_of(parent, states))
+    return Stamp(sum(size for _, size, _ in states), digest_of(parent, states, *arena or ()))

@@ -10,7 +10,10 @@ PAUSE_S, PAUSE_FRAMES = 1.0, 5
 
 
 class Poses(NamedTuple):
-    """Consecutive frames. Where the animal was not found, likelihood is 0 and the other part values are NaN."""
+    """Consecutive frames. Where the animal was not found, likelihood is 0 and the other part values are NaN.
+
+    With several animals, all but `time` have an axis for them after the first.
+    """
 
     time: np.ndarray
     """(frames,) seconds from the recording's first frame; NaN for stills."""
@@ -24,8 +27,8 @@ class Poses(NamedTuple):
     """(frames, parts, channels): 0 for the floor's shade, 1 for the animal's usual one."""
 
     @classmethod
-    def absent(cls, time: np.ndarray, parts: int, channels: int) -> "Poses":
-        shape = (len(time), parts)
+    def absent(cls, time: np.ndarray, animals: int, parts: int, channels: int) -> "Poses":
+        shape = (len(time), animals, parts) if animals > 1 else (len(time), parts)
         return cls(
             time,
             np.full(shape, complex(np.nan, np.nan), np.complex64),
@@ -40,8 +43,12 @@ class Poses(NamedTuple):
 
     @property
     def found(self) -> np.ndarray:
-        """(frames,) bool."""
-        return np.isfinite(self.position).all(axis=1)
+        """(frames,) or (frames, animals) bool."""
+        return np.isfinite(self.position).all(axis=-1)
+
+    @property
+    def animals(self) -> int:
+        return self.position.shape[1] if self.position.ndim > 2 else 1
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,18 @@ class Trajectory:
     poses: Poses
     skeleton: Skeleton
     provenance: dict[str, Any]
+    identity_uncertain: np.ndarray | None = None
+    """With several animals, (frames, animals) bool: the moments at which one may have changed places with another."""
+
+    def each_animal(self) -> list["Trajectory"]:
+        if (count := self.poses.animals) == 1:
+            return [self]
+        each = (Poses(self.poses.time, *(values[:, animal] for values in self.poses[1:])) for animal in range(count))
+        return [Trajectory(poses, self.skeleton, self.provenance) for poses in each]
+
+
+def animal_names(count: int) -> list[str]:
+    return [f"animal{number + 1}" for number in range(count)]
 
 
 def pauses(time: np.ndarray) -> np.ndarray:

@@ -3,11 +3,13 @@
 PyTables unpickles attributes when it opens a file, so it only ever writes. Reading goes through h5py.
 """
 
+import itertools
 import json
 import os
 import pickle
 import warnings
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,10 +23,11 @@ from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_version
 from hpd_core.pandas_file import TABLE, column_names
 from hpd_core.stamps import Stamp
-from hpd_core.trajectory import Poses, Skeleton, Trajectory
+from hpd_core.trajectory import Poses, Skeleton, Trajectory, animal_names
 
 FORMAT_VERSION = 2
 EXTRAS = ("time", "covariance", "appearance")
+UNCERTAIN = "identity_uncertain"
 ROWS_PER_READ = 4096
 
 # Many network drives cannot lock, and PyTables has no other switch for it. No file is seen before it is whole.
@@ -32,9 +35,16 @@ os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
 
 def write_trajectory(
-    path: Path, pieces: Iterable[Poses], skeleton: Skeleton, provenance: dict[str, Any], images: Sequence[str] = ()
+    path: Path,
+    pieces: Iterable[tuple[Poses, np.ndarray | None]],
+    skeleton: Skeleton,
+    provenance: dict[str, Any],
+    images: Sequence[str] = (),
 ) -> None:
-    """Write each piece as it arrives, so that memory does not grow with the recording."""
+    """Write each piece as it arrives, so that memory does not grow with the recording.
+
+    Each comes with its frames' `identity_uncertain`, if there are several animals.
+    """
     with atomic_output(path) as scratch:
         try:
             with h5py.File(scratch, "w", locking=False) as plain:
@@ -57,17 +67,17 @@ def write_trajectory(
             raise OSError(f"{path}: could not be written") from error
 
 
-def _write_rows(path: Path, pieces: Iterable[Poses], skeleton: Skeleton) -> dict[str, int]:
+def _write_rows(path: Path, pieces: Iterable[tuple[Poses, np.ndarray | None]], skeleton: Skeleton) -> dict[str, int]:
     """Returns a checksum of each array."""
-    sums = dict.fromkeys([TABLE, *EXTRAS], 0)
+    sums = defaultdict[str, int](int)
     with warnings.catch_warnings(action="ignore"), pd.HDFStore(path, "r+") as store:  # it warns that pandas pickles
         file, rows = store.root._v_file, 0
         group = file.root.hpd
-        for poses in pieces:
+        for poses, uncertain in pieces:
             store.append(TABLE, table := to_table(poses, skeleton, first_row=rows), index=False)
             sums[TABLE] = zlib.crc32(table.to_numpy().tobytes(), sums[TABLE])
-            for name in EXTRAS:
-                values = getattr(poses, name)
+            arrays = {name: getattr(poses, name) for name in EXTRAS}
+            for name, values in (arrays if uncertain is None else arrays | {UNCERTAIN: uncertain.astype("u1")}).items():
                 sums[name] = zlib.crc32(values.tobytes(), sums[name])
                 if rows:
                     group[name].append(values)
@@ -78,7 +88,8 @@ def _write_rows(path: Path, pieces: Iterable[Poses], skeleton: Skeleton) -> dict
 
 
 def _stored_sums(file: h5py.File) -> dict[str, int]:
-    arrays = {TABLE: file[TABLE]["table"].fields("values_block_0")} | {name: file["hpd"][name] for name in EXTRAS}
+    arrays = {TABLE: file[TABLE]["table"].fields("values_block_0")}
+    arrays |= {name: file["hpd"][name] for name in (*EXTRAS, UNCERTAIN) if name in file["hpd"]}
     sums = dict.fromkeys(arrays, 0)
     for name, array in arrays.items():
         for start in range(0, len(array), ROWS_PER_READ):
@@ -97,14 +108,18 @@ def read_trajectory(path: Path) -> Trajectory:
         )
         stored = [column[1:] for column in column_names(table, "values_block_0")]
         values = table["values_block_0"]
-        x, y, likelihood = (
-            values[:, [stored.index((name, coord)) for name in skeleton.names]] for coord in ("x", "y", "likelihood")
-        )
         extras = {name: group[name][:] for name in EXTRAS}
+        layout = extras["covariance"].shape[1:-2]
+        parts = list(itertools.product(*map(animal_names, layout[:-1]), skeleton.names))
+        x, y, likelihood = (
+            values[:, [stored.index((*part, coord)) for part in parts]].reshape(-1, *layout)
+            for coord in ("x", "y", "likelihood")
+        )
         if len(extras["time"]) != len(values):
             raise ValueError("its table and its times differ in length")
         poses = Poses(position=x + 1j * y, likelihood=likelihood, **extras)
-        return Trajectory(poses, skeleton, json.loads(group.attrs["provenance"]))
+        uncertain = group[UNCERTAIN][:] > 0 if UNCERTAIN in group else None
+        return Trajectory(poses, skeleton, json.loads(group.attrs["provenance"]), uncertain)
 
 
 class Origin(NamedTuple):
@@ -156,10 +171,9 @@ def require_place_for_trajectory(path: Path) -> None:
 
 def to_table(poses: Poses, skeleton: Skeleton, first_row: int = 0) -> pd.DataFrame:
     values = np.stack([poses.position.real, poses.position.imag, poses.likelihood], axis=-1, dtype=np.float32)
-    columns = pd.MultiIndex.from_product(
-        [[f"hpd_{skeleton.fingerprint}"], skeleton.names, ["x", "y", "likelihood"]],
-        names=["scorer", "bodyparts", "coords"],
-    )
+    individuals = {"individuals": animal_names(poses.animals)} if poses.animals > 1 else {}
+    levels = {"scorer": [f"hpd_{skeleton.fingerprint}"], **individuals, "bodyparts": skeleton.names}
+    columns = pd.MultiIndex.from_product([*levels.values(), ["x", "y", "likelihood"]], names=[*levels, "coords"])
     return pd.DataFrame(values.reshape(len(values), -1), range(first_row, first_row + len(values)), columns)
 
 

@@ -39,6 +39,13 @@ def film(video, seconds, seed, rig=RIG):
     return Film(video, motion, rig)
 
 
+def save_video(path, pictures):
+    from hpd_core.video.writing import write_video
+
+    write_video(path, ((frame / 30, picture) for frame, picture in enumerate(pictures)), 30)
+    return path
+
+
 def run(*command, cwd=None, timeout=600, **environment):
     """The finished process, with both of its streams in `stdout`."""
     return subprocess.run(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_version
 from hpd_core.trajectory import Trajectory, pauses
 
@@ -40,6 +41,8 @@ class Features:
 
 def compute_features(trajectory: Trajectory) -> Features:
     """Each signal of `posture_and_movement`, then its mean and deviation over each window."""
+    if trajectory.poses.animals > 1:
+        raise InputError("Behaviour is classified for one animal in the picture, and this trajectory has several.")
     time = trajectory.poses.time
     signals = posture_and_movement(trajectory)
     blocks = [signals.astype(np.float32)]

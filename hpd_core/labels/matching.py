@@ -1,11 +1,12 @@
 """Which frame of a recording each row of labels is on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from hpd_core.arena import Arena
 from hpd_core.errors import InputError, some_of
 from hpd_core.labels.labels import Labels, Place
 from hpd_core.video.footage import Footage
@@ -53,14 +54,17 @@ def match_frames(labels: Labels, recording: str, length: int, images: Sequence[s
     return Matched(labels, np.array([place.frame for place in places]))
 
 
-def find_pictures(labels: Labels, recordings: Sequence[Path], one_size: bool) -> list[tuple[Footage, Matched]]:
+def find_pictures(
+    labels: Labels, recordings: Mapping[Path, Arena | None], one_size: bool
+) -> list[tuple[Footage, Matched]]:
     """Every row's picture: in one of `recordings`, or else in the files that the labels name."""
     rows_of: dict[str, list[int]] = {}
     for row, place in enumerate(labels.places):
         rows_of.setdefault(place.source, []).append(row)
     found = []
     for some in map(labels.rows, rows_of.values()):
-        footage = open_footage(_holder_of(some.places[0], labels.path, recordings), one_size)
+        holder = _holder_of(some.places[0], labels.path, list(recordings))
+        footage = open_footage(holder, one_size, recordings.get(holder))
         images = [image.name for image in footage.images]
         known = {image.casefold() for image in images}
         if images and (lost := [str(one) for one in some.places if one.image and one.image.casefold() not in known]):

@@ -1,4 +1,4 @@
-"""The shape of the largest patch in a mask."""
+"""The shape of the patches in a mask."""
 
 import math
 from typing import NamedTuple
@@ -15,6 +15,8 @@ class Blob(NamedTuple):
     """Unit vector along the long axis, towards either end."""
     length: float
     width: float
+    box: tuple[int, int, int, int]
+    """Its first column and row, and those just after it."""
 
     @property
     def area(self) -> float:
@@ -28,12 +30,18 @@ def disc(diameter: float) -> np.ndarray:
 
 
 def largest_blob(mask: np.ndarray, opening: np.ndarray) -> Blob | None:
-    """The largest patch once everything thinner than `opening` (tail, cable, noise) is removed."""
+    return next(iter(blobs_in(mask, opening, 1)), None)
+
+
+def blobs_in(mask: np.ndarray, opening: np.ndarray, most: int = 64) -> list[Blob]:
+    """The patches, largest first, once everything thinner than `opening` (tail, cable, noise) is removed."""
     opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, opening)
     outlines, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not outlines:
-        return None
-    left, top, width, height = cv2.boundingRect(outline := max(outlines, key=cv2.contourArea))
+    return list(map(_blob, sorted(outlines, key=cv2.contourArea, reverse=True)[:most]))
+
+
+def _blob(outline: np.ndarray) -> Blob:
+    left, top, width, height = cv2.boundingRect(outline)
     filled = cv2.drawContours(np.zeros((height, width), np.uint8), [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
     moments = cv2.moments(filled, binaryImage=True)
     area = moments["m00"]
@@ -45,4 +53,5 @@ def largest_blob(mask: np.ndarray, opening: np.ndarray) -> Blob | None:
         axis=(anisotropy / abs(anisotropy)) ** 0.5 if anisotropy else 1,
         length=4 * math.sqrt(mean_variance + abs(anisotropy)),
         width=4 * math.sqrt(mean_variance - abs(anisotropy)),
+        box=(left, top, left + width, top + height),
     )

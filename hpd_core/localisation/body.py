@@ -1,9 +1,12 @@
 """The measured size and shade of an animal."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 MAX_SIZE_RATIO, MAX_CONTRAST_RATIO = 1.7, 4.0
 """How far an animal may differ from the one that a model knows."""
+Channel = Literal["brightness", "red", "blue"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,27 @@ class Body:
     contrast: float
     """The animal's grey level minus the floor's: negative for a dark animal."""
     picture_diagonal: float
+    floor: float | None = None
+    """The floor's grey level. A model of format version 1 does not know it."""
+    channel: Channel = "brightness"
+    """What the grey levels are of."""
+
+    @property
+    def area(self) -> float:
+        return math.pi / 4 * self.length * self.width
+
+    @property
+    def black(self) -> float:
+        """The shade of no light at all. Video never quite reaches it."""
+        return self.shades(-16.0)
+
+    def shades(self, grey_levels: Any) -> Any:
+        """0 for the floor's, and 1 for the animal's."""
+        return (grey_levels - self.floor) / self.contrast
+
+    def resized(self, length: float, picture_size: tuple[int, int]) -> "Body":
+        width = self.width * length / self.length
+        return replace(self, length=length, width=width, picture_diagonal=math.hypot(*picture_size))
 
     def resembles(self, known: "Body") -> bool:
         """Whether this could be `known`, in a video that may be cropped or rescaled, and not a speck or a hand."""

@@ -1,4 +1,4 @@
-"""Finding the animal in one picture, and cutting crops around it."""
+"""Finding the animal in one picture by comparison with its arena, exactly as models of format version 1 need."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from hpd_core.localisation.blobs import Blob, disc, largest_blob
+from hpd_core.localisation.crops import MARGIN, cut
 from hpd_core.localisation.pyramid import from_source, level_for, shrink, to_source
 from hpd_core.localisation.scene import Scene, lighting_gain
 
@@ -18,8 +19,6 @@ SWOLLEN_AREA = 1.3
 MIN_AREA, MAX_AREA = 0.3, 2.5
 """A patch outside these multiples of the animal's usual area is something else."""
 CONTRAST_RANGE = (-0.5, 1.5)
-MARGIN = 1.5
-"""A wide crop spans this many times the model's crop: room to turn and warp it, and a view of the tail."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,8 @@ class Sighting:
 
     def crop(self, heading: complex, span: float, size: int) -> np.ndarray:
         """A (size, size) square of `span` source pixels around the centre, with `heading` pointing right."""
-        step = heading * span / size / 2**self.level
-        start = from_source(self.centre, self.level) - self.corner - step * (size - 1) / 2 * (1 + 1j)
-        matrix = np.array([[step.real, -step.imag, start.real], [step.imag, step.real, start.imag]])
-        return cv2.warpAffine(self.contrast, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        right = heading * span / 2 / 2**self.level
+        return cut(self.contrast, from_source(self.centre, self.level) - self.corner, right, 1j * right, size)
 
 
 class Locator:

@@ -1,7 +1,8 @@
-"""Measuring a recording before it is tracked: the empty arena, and the animal's size and shade."""
+"""Measuring a recording from a fixed camera: the empty arena, and the animal's size and shade."""
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -29,6 +30,8 @@ class Scene:
     """The animal's grey level."""
     guessed: bool = False
     """Whether part of the background was never seen, as the animal never moved off it."""
+    core: Body | None = None
+    """The animal without its dim parts, if `body` has any."""
 
 
 def lighting_gain(picture: np.ndarray, background: np.ndarray) -> float:
@@ -38,8 +41,21 @@ def lighting_gain(picture: np.ndarray, background: np.ndarray) -> float:
     return float(np.partition(ratios, len(ratios) // 2)[len(ratios) // 2])
 
 
+class Sample(NamedTuple):
+    """Pictures spread over a recording, brought to the same lighting."""
+
+    pictures: list[np.ndarray]
+    small: list[np.ndarray]
+    """The same at `level`."""
+    level: int
+    typical: np.ndarray
+
+
 def survey(footage: Footage) -> Scene | None:
-    """Measure a recording from pictures spread over it; None if nothing like an animal moves in them."""
+    return scene_in(sample_of(footage))
+
+
+def sample_of(footage: Footage) -> Sample:
     pictures = [picture.copy() for picture in footage.sample(SAMPLED_PICTURES)]
     if not pictures:
         raise InputError(f"{footage.path}: is too damaged to read. Copy or export the video again.")
@@ -51,18 +67,23 @@ def survey(footage: Footage) -> Scene | None:
     lit = [index for index, gain in enumerate(gains) if 0.5 < gain < 2] or [int(np.argsort(gains)[len(gains) // 2])]
     small = [cv2.convertScaleAbs(small[index], alpha=1 / gains[index]) for index in lit]
     pictures = [cv2.convertScaleAbs(pictures[index], alpha=1 / gains[index]) for index in lit]
+    return Sample(pictures, small, level, typical)
 
+
+def scene_in(sample: Sample) -> Scene | None:
+    """None if nothing like an animal moves in the pictures."""
+    pictures, small, level, typical = sample
     sign = max((-1, 1), key=lambda sign: _roaming_contrast(small, typical, sign))
-    scene = _scene_against(empty_arena(pictures, level, sign), small, level, sign)
+    scene = scene_against(empty_arena(pictures, level, sign), small, level, sign)
     if (
         scene
         and (repaired := without_remnant(scene.background, small, level, scene.shade, scene.body.contrast)) is not None
     ):
-        scene = _scene_against(repaired, small, level, sign, guessed=True)
+        scene = scene_against(repaired, small, level, sign, guessed=True)
     return scene if scene and scene.body.length >= MIN_LENGTH else None
 
 
-def _scene_against(
+def scene_against(
     background: np.ndarray, small: list[np.ndarray], level: int, sign: int, guessed: bool = False
 ) -> Scene | None:
     floor = shrink(background, level).astype(np.float32)

@@ -30,7 +30,12 @@ class Gaussians(NamedTuple):
     @classmethod
     def from_logits(cls, logits: Tensor, basis: Tensor) -> "Gaussians":
         """The moments of each map's spatial softmax. `logits` is (n, parts, size, size)."""
-        x, y, xx, xy, yy, _ = (logits.flatten(2).softmax(-1) @ basis).unbind(-1)
+        return cls.from_maps(logits.flatten(2).softmax(-1), basis)
+
+    @classmethod
+    def from_maps(cls, maps: Tensor, basis: Tensor) -> "Gaussians":
+        """`maps` is (n, parts, pixels), and each adds up to 1."""
+        x, y, xx, xy, yy, _ = (maps @ basis).unbind(-1)
         central = [xx - x * x + MIN_VARIANCE, xy - x * y, yy - y * y + MIN_VARIANCE]
         return cls(torch.stack([x, y], -1), torch.stack(central, -1))
 

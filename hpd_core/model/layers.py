@@ -1,5 +1,7 @@
 """The small convolutional networks inside the part model."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -57,3 +59,14 @@ class Decoder(nn.Sequential):
             nn.Conv2d(width, 4 * outputs, 3, padding=1),
             nn.PixelShuffle(2),
         )
+
+
+class Tone(nn.Module):
+    """Shades on a log scale that keeps 0 and 1, so that a dark animal shows against a dark wall as in the open."""
+
+    def __init__(self, black: float) -> None:
+        super().__init__()
+        self._black = black
+
+    def forward(self, shades: Tensor) -> Tensor:
+        return (1 - shades / self._black).clamp(min=0.02).log() / math.log(1 - 1 / self._black)

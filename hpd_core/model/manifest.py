@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import statistics
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,31 @@ class Manifest:
     """Of the weights: it identifies this model's keypoints."""
     training: dict[str, Any]
     """Settings, recordings, device and the history of each loss."""
+
+    @property
+    def doubts(self) -> list[str]:
+        """Ways in which it did not learn, with what to do about each."""
+        checks, doubts = self.training.get("checks"), []
+        if not checks:
+            return []
+        more = f"Train it for more steps than {self.training['settings']['steps']}"
+        if checks.get("found", 1) < 0.9 or checks.get("ghosts", 0) > 0.02:
+            doubts.append(
+                f"The model did not learn to find the animal: it sees {checks['found']:.0%} of its clear examples, and "
+                f"a ghost in {checks['ghosts']:.0%} of the empty ones. {more}, or set an arena that leaves out "
+                "whatever looks like the animal."
+            )
+        if checks["spread"] < 0.12:
+            doubts.append(
+                f"The model did not learn: its parts have collapsed into one place. {more}, or with a lower "
+                "hierarchy_weight."
+            )
+        elif statistics.median(checks["slip"]) > 0.6:
+            doubts.append(
+                f"The model did not learn: its parts stay put when the picture moves. {more}, on recordings in which "
+                "the animal is large and sharp, and check that `view` is right."
+            )
+        return doubts
 
     def write(self, folder: Path) -> None:
         text = json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1)

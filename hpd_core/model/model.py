@@ -8,9 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from hpd_core.files import atomic_output, unused_name
-from hpd_core.model.heading import HeadingNet
+from hpd_core.localisation.body import Body
+from hpd_core.model.finder import Finder
+from hpd_core.model.gaussians import Gaussians
+from hpd_core.model.layers import Tone
 from hpd_core.model.manifest import EXAMPLES, WEIGHTS, Manifest, require_place_for_model
 from hpd_core.model.parts import PartModel
+from hpd_core.model.trust import Trust
+from hpd_core.model.version1 import HeadingNet
 from hpd_core.progress import notice
 from hpd_core.settings import ModelSettings
 from hpd_core.trajectory import Skeleton
@@ -22,16 +27,26 @@ class Networks(nn.Module):
     rest_pose: Tensor
     """(parts, 2): where the parts usually are in the crop."""
     usual_variance: Tensor
-    """(parts,): the variance that each part's map stayed under in nearly all training frames."""
+    """(parts,), in format version 1: the variance that each part's map stayed under in nearly all training frames."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, body: Body | None) -> None:
         super().__init__()
-        tree, self.parts = settings.tree, PartModel(settings)
-        if settings.view != "fixed":
+        count, self._version1 = len(settings.tree), bool(body and body.floor is None)
+        tone = Tone(body.black) if body and not self._version1 else None
+        self.parts = PartModel(settings, tone)
+        self.register_buffer("rest_pose", torch.zeros(count, 2))
+        if self._version1:
             self.heading = HeadingNet(settings.channels)
-        self.register_buffer("rest_pose", torch.zeros(len(tree), 2))
-        self.register_buffer("usual_variance", torch.ones(len(tree)))
+            self.register_buffer("usual_variance", torch.ones(count))
+        else:
+            self.trust = Trust(count)
+        if tone:
+            self.finder = Finder(tone)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def likelihood(self, parts: Gaussians) -> Tensor:
+        """(n, parts), given that each crop shows an animal the right way round."""
+        return (self.usual_variance / parts.variance).clamp(max=1) if self._version1 else self.trust(parts)
 
     def to_bytes(self) -> bytes:
         return safetensors.torch.save({name: value.cpu().contiguous() for name, value in self.state_dict().items()})
@@ -75,6 +90,6 @@ class Model:
     def load(cls, folder: Path, device: torch.device) -> "Model":
         manifest = Manifest.read(folder)
         with torch.random.fork_rng(devices=[]):
-            networks = Networks(manifest.settings)
+            networks = Networks(manifest.settings, manifest.body)
         networks.load_state_dict(safetensors.torch.load((folder / WEIGHTS).read_bytes()))
         return cls(networks.to(device).eval(), manifest)

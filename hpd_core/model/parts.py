@@ -16,8 +16,9 @@ class PartModel(nn.Module):
     map_basis: Tensor
     blob_basis: Tensor
 
-    def __init__(self, shape: ModelSettings) -> None:
+    def __init__(self, shape: ModelSettings, tone: nn.Module | None = None) -> None:
         super().__init__()
+        self.tone = tone or nn.Identity()
         size, width, thesis = shape.crop_size, shape.width, shape.networks == "thesis"
         self.tree, self.channels = shape.tree, shape.channels
         self.map_size, self.blob_size = (size, size) if thesis else (size // 4, size // 2)
@@ -31,7 +32,7 @@ class PartModel(nn.Module):
 
     def logits(self, crops: Tensor, bfloat16: bool = False) -> Tensor:
         """(n, parts, map_size, map_size)."""
-        return run_network(self.encoder, crops, bfloat16)
+        return run_network(self.encoder, self.tone(crops), bfloat16)
 
     def locate(self, crops: Tensor, bfloat16: bool = False) -> Gaussians:
         return Gaussians.from_logits(self.logits(crops, bfloat16), self.map_basis)

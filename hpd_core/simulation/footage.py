@@ -28,5 +28,6 @@ class SimulatedFootage(Footage):
             if only is None or index in only:
                 yield Frame(index / FRAME_RATE, np.dstack([picture] * 3) if colour else picture)
 
-    def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
-        return (self._pictures[index] for index in spread_indices(len(self._pictures), count))
+    def _stored_sample(self, count: int, colour: bool) -> Iterator[np.ndarray]:
+        frames = self._stored_frames(colour, set(spread_indices(len(self._pictures), count)))
+        return (picture for _, picture in frames if picture is not None)

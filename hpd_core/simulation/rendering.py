@@ -1,6 +1,6 @@
 """Filming the simulated animal from above."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -29,7 +29,7 @@ class Rig:
         return position * self.body_length + (complex(*self.size) - 1 - 1j) / 2
 
 
-def render(motion: Motion, rig: Rig, seed: int) -> Iterator[np.ndarray]:
+def render(motion: Motion, rig: Rig, seed: int, company: Sequence[Motion] = ()) -> Iterator[np.ndarray]:
     """A uint8 (height, width) picture per frame, with uneven light, a mottled floor and sensor noise."""
     random = np.random.default_rng(seed)
     width, height = rig.size
@@ -41,7 +41,8 @@ def render(motion: Motion, rig: Rig, seed: int) -> Iterator[np.ndarray]:
     noise = random.normal(0, 1.5, (2 * height, width)).astype(np.float32)
     for frame in range(len(motion.behavior)):
         picture = floor.copy()
-        _draw_animal(picture, motion, frame, rig)
+        for animal in (motion, *company):
+            _draw_animal(picture, animal, frame, rig)
         grain = noise[random.integers(height) :][:height]
         yield (cv2.GaussianBlur(picture, (0, 0), 0.6) + grain).clip(0, 255).astype(np.uint8)
 

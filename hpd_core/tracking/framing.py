@@ -1,48 +1,25 @@
-"""From pictures to the crops that the part model sees, and back to the pictures' pixels."""
+"""Choosing how a recording is cropped: whole, or around each animal that the finder sees."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from hpd_core.devices import to_device
-from hpd_core.localisation.locator import MAX_AREA, MIN_AREA, Locator
-from hpd_core.localisation.scene import Scene, survey
-from hpd_core.localisation.whole import squared
-from hpd_core.model.heading import steady_heading
+from hpd_core.localisation.crops import squared
 from hpd_core.model.model import Model
+from hpd_core.tracking.crops import SURE_HEADING, Crops, Framer, Framing
+from hpd_core.tracking.search import Searcher, Sightings
+from hpd_core.tracking.version1 import subtracting_framing
 from hpd_core.training.views import as_fractions
 from hpd_core.video.footage import Footage
+from hpd_core.video.viewed import Viewed
 
-SURE_HEADING = 0.7
-"""The length of the heading network's answer from which it counts as certain."""
-PLAUSIBLE_AREA = (0.6, 1.5)
-
-
-class Crops(NamedTuple):
-    rows: list[int]
-    """Which picture each crop is from."""
-    pictures: Tensor
-    """(n, channels, size, size)."""
-    centre: np.ndarray
-    """(n,) complex, in source pixels."""
-    axes: np.ndarray
-    """(n, 2) complex: from the centre to the middles of the crop's right and bottom edges."""
-    confidence: np.ndarray
-    """(n,) from 0 to 1, that the crop shows one whole animal the right way round."""
-
-
-class Framer(Protocol):
-    bytes_per_picture: int
-    """Once it is reduced."""
-
-    def reduce(self, picture: np.ndarray) -> Any:
-        """What `cut` needs of a picture, so that whole ones do not wait in memory."""
-
-    def cut(self, reduced: Sequence[Any]) -> Crops | None:
-        """None stands for a damaged picture, and for finding nothing."""
+SAMPLED_PICTURES, UNFAMILIAR_SHARE = 16, 0.6
+OTHER_SIZES = (0.62, 1.6)
+VOTING_S, VOTING_LENGTHS = {"top": 0.2, "side": 0.5}, 0.35
+"""Sightings this close in time and place are of one animal, which cannot have turned round in between."""
 
 
 class WholeFramer:
@@ -55,63 +32,90 @@ class WholeFramer:
     def reduce(self, picture: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
         return squared(picture, self._size), picture.shape[1::-1]
 
-    def cut(self, reduced: Sequence[tuple[np.ndarray, tuple[int, ...]] | None]) -> Crops | None:
-        if not (seen := {row: one for row, one in enumerate(reduced) if one}):
-            return None
-        squares, sizes = (np.stack(each) for each in zip(*seen.values(), strict=True))
-        pictures = as_fractions(to_device(squares, self._device))
-        return Crops(list(seen), pictures, (sizes - 1) / 2 @ [1, 1j], sizes / 2 * [1, 1j], np.ones(len(seen)))
+    def cut(self, reduced: Sequence[tuple[np.ndarray, tuple[int, ...]]], time: np.ndarray) -> Crops:
+        squares, sizes = (np.stack(each) for each in zip(*reduced, strict=True))
+        pictures, count = as_fractions(to_device(squares, self._device)), len(reduced)
+        return Crops(np.arange(count), pictures, (sizes - 1) / 2 @ [1, 1j], sizes / 2 * [1, 1j], np.ones(count))
 
 
 class AnimalFramer:
-    """A square around the animal, turned so that it faces right."""
+    """A square around each animal, in which it faces right: turned from above, and mirrored from the side."""
 
-    def __init__(self, model: Model, scene: Scene) -> None:
-        self._model, settings = model, model.manifest.settings
-        self._locator = Locator(scene, settings.crop_span, settings.crop_size)
-        self.reduce = self._locator.reduce
-        self.bytes_per_picture = self.reduce(scene.background).size
+    def __init__(self, model: Model, searcher: Searcher, size: tuple[int, int]) -> None:
+        self._shape, self._searcher = model.manifest.settings, searcher
+        self.bytes_per_picture = size[0] * size[1] // 4**searcher.level
 
-    @torch.inference_mode()
-    def cut(self, reduced: Sequence[np.ndarray | None]) -> Crops | None:
-        locator = self._locator
-        searched = (None if picture is None else locator.find(picture) for picture in reduced)
-        if not (sightings := {row: sighting for row, sighting in enumerate(searched) if sighting}):
+    def reduce(self, picture: np.ndarray) -> np.ndarray:
+        return self._searcher.reduce(picture)
+
+    def cut(self, reduced: Sequence[np.ndarray], time: np.ndarray) -> Crops | None:
+        searcher, shape = self._searcher, self._shape
+        if not len((found := searcher.find(reduced)).row):
             return None
-        seen = list(sightings.values())
-        towards_head = self._model.networks.heading(self._batch([locator.wide_crop(one) for one in seen])).cpu()
-        turn = steady_heading(towards_head, torch.tensor([one.elongation for one in seen])).numpy() @ [1, 1j]
-        heading = np.array([one.axis for one in seen]) * np.exp(1j * np.angle(turn))
-        crops = self._batch([locator.crop(one, facing) for one, facing in zip(seen, heading.tolist(), strict=True)])
-        whole = np.interp([one.relative_area for one in seen], [MIN_AREA, *PLAUSIBLE_AREA, MAX_AREA], [0, 1, 1, 0])
-        oriented = (towards_head.norm(dim=-1).numpy() / SURE_HEADING).clip(max=1)
-        axes = heading[:, None] * [1, 1j] * locator.span / 2
-        return Crops(list(sightings), crops, np.array([one.centre for one in seen]), axes, whole * oriented)
+        heading, agreement = _agreed_headings(found, time[found.row], searcher.length, VOTING_S[shape.view])
+        if shape.view == "side":
+            axes = np.c_[np.where(heading.real < 0, -1, 1), np.full(len(heading), 1j)] * found.length[:, None]
+        else:
+            axes = np.exp(1j * np.angle(heading))[:, None] * [1, 1j] * searcher.length
+        axes *= shape.crop_span / 2
+        crops = [
+            searcher.crop(reduced[row], searcher.level, centre, pair, shape.crop_size)
+            for row, centre, pair in zip(found.row.tolist(), found.centre.tolist(), axes.tolist(), strict=True)
+        ]
+        oriented = 0.5 + 0.5 * (agreement / SURE_HEADING).clip(max=1)
+        return Crops(found.row, searcher.shades(crops), found.centre, axes, found.presence * oriented)
 
-    def _batch(self, crops: list[np.ndarray]) -> Tensor:
-        return to_device(np.stack(crops), self._model.device)[:, None]
 
-
-class Framing(NamedTuple):
-    """How one recording is to be cropped."""
-
-    framer: Framer | None
-    """None if it does not show the model's kind of animal."""
-    scene: Scene | None = None
-    problem: str = ""
-    """What the user should know; usually nothing."""
+def _agreed_headings(
+    found: Sightings, time: np.ndarray, length: float, seconds: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each heading, reversed if the moments around it disagree; and how strongly they then bear it out."""
+    close = (abs(time[:, None] - time) <= seconds) & (found.row[:, None] != found.row)
+    near = abs(found.centre[:, None] - found.centre) < VOTING_LENGTHS * length
+    voters = (close & near) | np.eye(len(time), dtype=bool)
+    vote = (voters @ found.heading / voters.sum(axis=1) * np.exp(-1j * np.angle(found.heading))).real
+    return np.where(vote < 0, -found.heading, found.heading), abs(vote)
 
 
 def framing_for(model: Model, footage: Footage) -> Framing:
-    if (known := model.manifest.body) is None:
-        return Framing(WholeFramer(model))
-    if (scene := survey(footage)) is None:
-        return Framing(None, None, "No moving animal was seen, so every frame is marked as not found.")
-    if not scene.body.resembles(known):
-        problem = (
-            f"What moves here is {scene.body}, but the model's animal is {known}, so every frame is "
-            "marked as not found. If it is the animal, train a model on this set-up."
-        )
-        return Framing(None, None, problem)
-    guessed = "The animal never moves clear of its place, so the floor under it was guessed. Check the overlay."
-    return Framing(AnimalFramer(model, scene), scene, guessed if scene.guessed else "")
+    body = model.manifest.body
+    if body is None:
+        framer: Framer = WholeFramer(model)
+        pictures = list(footage.sample(SAMPLED_PICTURES, model.manifest.settings.channels == 3))
+    elif body.floor is None:
+        return subtracting_framing(model, footage)
+    else:
+        pictures = list((footage := Viewed(footage, channel=body.channel)).sample(SAMPLED_PICTURES))
+        searcher = _fitted_searcher(model, pictures, math.hypot(*footage.size) / body.picture_diagonal)
+        framer, body = AnimalFramer(model, searcher, footage.size), body.resized(searcher.length, footage.size)
+    crops = framer.cut(list(map(framer.reduce, pictures)), np.full(len(pictures), np.nan)) if pictures else None
+    with torch.inference_mode():
+        surest = crops and crops.pictures[np.unique(crops.rows, return_index=True)[1]]
+        unfamiliar = None if surest is None else model.networks.trust.unfamiliar_share(model.networks.parts, surest)
+    problem = (
+        "It looks unlike the recordings that the model was trained on. Check its overlay, or train on it as well."
+        if (unfamiliar or 0) > UNFAMILIAR_SHARE
+        else ""
+    )
+    return Framing(framer, footage, body, problem, unfamiliar)
+
+
+def _fitted_searcher(model: Model, pictures: list[np.ndarray], rescaling: float) -> Searcher:
+    """For the size at which the animals are best seen. The picture may be cropped, rescaled, or from another height."""
+    assert model.manifest.body
+    known, wanted = model.manifest.body.length, len(pictures) * model.manifest.settings.animals
+    usual = [known] if abs(math.log(rescaling)) < 0.1 else [known * rescaling, known]
+    best, most = Searcher(model, usual[0]), 0.0
+    if not pictures:
+        return best
+    options = [(length, False) for length in [*usual, *(known * other for other in OTHER_SIZES)]]
+    for tried, (length, inverted) in enumerate([*options, *((length, True) for length in usual)]):
+        searcher = Searcher(model, length, inverted)
+        found = searcher.find(list(map(searcher.reduce, pictures)))
+        sure = found.length[found.presence > 0.9]
+        # Anything but the trained size has to be borne out by much of the recording, or a shadow could pass for it.
+        if len(sure) > (1.2 * most if tried < len(usual) else max(1.5 * most, wanted / 2)):
+            best, most = Searcher(model, float(np.median(sure)) if len(sure) > 2 else length, inverted), len(sure)
+        if most > 0.7 * wanted:
+            break
+    return best

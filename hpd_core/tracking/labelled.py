@@ -21,13 +21,14 @@ def track_labelled(model: Model, pictures: Sequence[tuple[Footage, Matched]]) ->
     positions = []
     for footage, (labels, frames) in pictures:
         wanted, order = np.unique(frames, return_inverse=True)
+        framer, footage, *_ = framing_for(model, footage)
         read = zip(wanted, footage.frames(model.manifest.settings.channels == 3, set(wanted.tolist())), strict=False)
         with torch_threads(1), full_precision():
-            batches = estimate_all(model, framing_for(model, footage).framer, (frame for _, frame in read))
+            batches = estimate_all(model, framer, (frame for _, frame in read))
             position = Poses.join(poses for poses, _ in batches).position
         if len(position) < len(wanted):
             raise InputError(f"{footage.path}: ends before the last frame that {labels.path} labels. Copy it again.")
-        positions.append(position[order, None])
+        positions.append((position[order] + footage.corner).reshape(len(order), -1, position.shape[-1]))
     each = [matched.labels for _, matched in pictures]
     places = [place for labels in each for place in labels.places]
     return np.concatenate(positions), replace(

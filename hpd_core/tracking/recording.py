@@ -12,6 +12,7 @@ from hpd_core.model.model import Model
 from hpd_core.progress import notice, progress
 from hpd_core.stamps import digest_of, stamp_of
 from hpd_core.tracking.framing import framing_for
+from hpd_core.tracking.identity import with_identities
 from hpd_core.tracking.spool import Spool
 from hpd_core.tracking.stream import estimate_all
 from hpd_core.trajectory import Poses
@@ -31,8 +32,8 @@ class Outcome(NamedTuple):
 
 
 def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
-    stamp, fingerprint = stamp_of(footage.path), model.manifest.fingerprint
-    framer, scene, problem = framing_for(model, footage)
+    stamp, fingerprint = stamp_of(footage.path, footage.arena), model.manifest.fingerprint
+    framer, footage, body, problem, unfamiliar = framing_for(model, footage)
     spool = Spool(out, digest_of(__version__, stamp, fingerprint))
     label = f"Tracking {footage.path.name}"
     if spool.rows:
@@ -44,7 +45,7 @@ def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
             for poses, unreadable in _in_pieces(batches):
                 spool.add(poses, unreadable)
                 advance(len(poses.time))
-        if stamp_of(footage.path) != stamp:
+        if stamp_of(footage.path, footage.arena) != stamp:
             raise InputError(f"{footage.path}: changed while it was tracked. Run again once it is whole.")
         outcome = _outcome(problem, footage, spool)
         provenance = {
@@ -52,10 +53,16 @@ def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
             "source": str(footage.path.absolute()),
             "source_stamp": stamp.digest,
             "size": footage.size,
-            "body": asdict(scene.body) if scene else None,
+            "body": asdict(body) if body else None,
+            "view": model.manifest.settings.view,
+            "arena": footage.arena,
+            "unfamiliar": unfamiliar,
             "problem": outcome.problem,
         }
-        write_trajectory(out, spool.pieces(), model.skeleton, provenance, [image.name for image in footage.images])
+        moved = (poses._replace(position=poses.position + footage.corner) for poses in spool.pieces())
+        several = body is not None and model.manifest.settings.animals > 1
+        pieces = with_identities(moved, body.length) if body and several else ((poses, None) for poses in moved)
+        write_trajectory(out, pieces, model.skeleton, provenance, [image.name for image in footage.images])
     except FileNotFoundError:
         # Another job on the same recording has finished, and taken the spool away.
         if not is_trajectory_of(out, stamp, fingerprint):
@@ -76,6 +83,10 @@ def _in_pieces(batches: Iterator[tuple[Poses, int]]) -> Iterator[tuple[Poses, in
 
 def _outcome(problem: str, footage: Footage, spool: Spool) -> Outcome:
     problems, lost = [problem], spool.unreadable / spool.rows
+    if not spool.found and not problem:
+        problems.append(
+            "The model's animal was not found in any frame. If it is there, train a model on recordings like this one."
+        )
     if spool.unreadable:
         problems.append(f"{spool.unreadable} of its {spool.rows} frames are damaged, and are marked as not found.")
     if missing := footage.missing_seconds:

@@ -24,7 +24,9 @@ class Spool:
         self.rows = self.unreadable = 0
         """Frames so far, and how many of them could not be decoded."""
         self.last_time = np.nan
-        while (file := next(self._folder.glob(f"{key}-{self.rows}-*.npz"), None)) is not None:
+        self.found = 0
+        by_first_row = {int(file.name.split("-")[1]): file for file in self._folder.glob(f"{key}-*-*.npz")}
+        while file := by_first_row.get(self.rows):
             try:
                 self._count(file, *_load(file))
             except (OSError, EOFError, ValueError, zipfile.BadZipFile):
@@ -46,6 +48,7 @@ class Spool:
         self._files.append(file)
         self.rows += len(poses.time)
         self.unreadable += unreadable
+        self.found += int(poses.found.sum())
         self.last_time = poses.time[-1]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from hpd_core.cores import available_cores
 from hpd_core.devices import batch_for_card
 from hpd_core.model.model import Model
-from hpd_core.tracking.framing import Framer
+from hpd_core.tracking.crops import Framer
 from hpd_core.tracking.poses import estimate_poses
 from hpd_core.trajectory import Poses
 from hpd_core.video.footage import Frame
@@ -27,15 +27,16 @@ def estimate_all(model: Model, framer: Framer | None, frames: Iterable[Frame]) -
     """Batch by batch, the poses and how many of the frames had no picture. With no framer, nothing is found."""
     settings = model.manifest.settings
     if model.device.type == "cuda":
-        size = batch_for_card(model.device, MAX_WORKERS * settings.bytes_per_frame, MAX_GPU_BATCH)
+        size = batch_for_card(model.device, MAX_WORKERS * settings.animals * settings.bytes_per_frame, MAX_GPU_BATCH)
     else:
-        size = min(CPU_BATCH, CPU_WORKING_BYTES // settings.bytes_per_frame)
+        size = min(CPU_BATCH, CPU_WORKING_BYTES // settings.bytes_per_frame // settings.animals)
     size = max(1, min(size, MAX_BATCH_BYTES // (framer.bytes_per_picture if framer else 1)))
 
     def estimate(batch: list[tuple[float, object]]) -> tuple[Poses, int]:
-        times, pictures = zip(*batch, strict=True)
-        crops = framer.cut(pictures) if framer else None
-        return estimate_poses(model, np.array(times), crops), sum(picture is None for picture in pictures)
+        time = np.array([when for when, _ in batch])
+        rows = np.flatnonzero([picture is not None for _, picture in batch])
+        crops = framer.cut([batch[row][1] for row in rows], time[rows]) if framer and len(rows) else None
+        return estimate_poses(model, time, crops and crops._replace(rows=rows[crops.rows])), len(batch) - len(rows)
 
     reduce = framer.reduce if framer else len
     reduced = ((time, None if picture is None else reduce(picture)) for time, picture in frames)

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from hpd_core.localisation.blobs import disc
+from hpd_core.localisation.silhouettes import OUTLINE
 from hpd_core.part_tree import PartTree
 
-OUTLINE_CONTRAST, OUTLINE_POINTS = 0.6, 48
+OUTLINE_POINTS = 48
 TAIL_WIDTH = 0.3
 """Of the body's width. Anything thinner is left out of an outline."""
 INNER_DEPTH = 0.27
@@ -28,7 +29,7 @@ class BodyPlan:
 def trace_outline(crop: np.ndarray, body_width: float) -> np.ndarray:
     """(OUTLINE_POINTS,) complex, evenly spaced around the body; NaN if there is none. Crop coordinates throughout."""
     size = 2 * len(crop)
-    mask = (cv2.resize(crop, (size, size)) > OUTLINE_CONTRAST).astype(np.uint8)
+    mask = (cv2.resize(crop, (size, size)) > OUTLINE).astype(np.uint8)
     body = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(TAIL_WIDTH * body_width * size / 2))
     contours, _ = cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:

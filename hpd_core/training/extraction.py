@@ -1,56 +1,31 @@
 """Choosing a bounded, diverse set of training crops from a recording."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from hpd_core.files import atomic_output, require_version
-from hpd_core.localisation.body import Body
-from hpd_core.localisation.locator import MARGIN, Locator
-from hpd_core.localisation.scene import survey
-from hpd_core.localisation.whole import squared
+from hpd_core.localisation.carrying import MAX_GAP_S, carried_places
+from hpd_core.localisation.crops import squared
+from hpd_core.localisation.scene import Sample, Scene, sample_of
+from hpd_core.localisation.silhouettes import scene_for_training
 from hpd_core.progress import progress
+from hpd_core.recipes import Recipe
 from hpd_core.settings import ModelSettings
-from hpd_core.video.footage import Footage, spread_indices
+from hpd_core.training.cutting import Cutter, Glimpse
+from hpd_core.training.frame_set import FrameSet
+from hpd_core.training.motion_fields import fields_of_animal, fields_of_limbs
+from hpd_core.video.footage import Footage, Frame, spread_indices
+from hpd_core.video.viewed import OPPONENTS, Viewed
 
-FORMAT_VERSION = 1
-CANDIDATES_PER_FRAME = 3
+CANDIDATES_PER_FRAME, MAX_SPARE_CANDIDATES = 3, 10_000
 POSTURES = 40
-SPEED_LAG_S = 0.15
-
-
-@dataclass(frozen=True)
-class FrameSet:
-    """Training frames of one recording."""
-
-    source: str
-    body: Body | None
-    """None for whole pictures; and, with no frames, if no animal was seen."""
-    frames: np.ndarray
-    """(n,) frame numbers."""
-    crops: np.ndarray
-    """(n, channels, size, size): float16 wide crops with the head at either end, or uint8 whole pictures."""
-    elongation: np.ndarray
-    """(n,) the silhouette's length over its width."""
-    speed: np.ndarray
-    """(n,) body lengths per second towards the crop's right; NaN where unknown, as for stills."""
-
-    def save(self, path: Path) -> None:
-        arrays = vars(self).copy()
-        arrays["body"] = list(asdict(self.body).values()) if self.body else []
-        with atomic_output(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, format_version=FORMAT_VERSION, **arrays)
-
-    @classmethod
-    def load(cls, path: Path) -> "FrameSet":
-        with np.load(path) as stored:
-            require_version(path, stored["format_version"], FORMAT_VERSION)
-            body = Body(*stored["body"].tolist()) if len(stored["body"]) else None
-            return cls(
-                str(stored["source"]), body, *(stored[key] for key in ("frames", "crops", "elongation", "speed"))
-            )
+SPEED_LAG_S, FLOW_LAG_S = 0.15, 0.005
+FAINT_CONTRAST = 30
+"""Grey levels. An animal that stands out by less may do better in colour."""
 
 
 def frames_per_recording(total: int, recordings: int) -> list[int]:
@@ -58,55 +33,114 @@ def frames_per_recording(total: int, recordings: int) -> list[int]:
     return np.diff(np.arange(recordings + 1) * total // recordings).tolist()
 
 
-def extract_frames(footage: Footage, settings: ModelSettings, count: int) -> FrameSet:
-    """At most `count` frames: candidates are spread evenly in time, and rare postures among them come first."""
-    if settings.view == "fixed":
-        return _whole_pictures(footage, settings, count)
-    source, size = str(footage.path.absolute()), round(MARGIN * settings.crop_size)
-    if (scene := survey(footage)) is None:
-        return FrameSet(source, None, np.zeros(0, int), np.zeros((0, 1, size, size)), np.zeros(0), np.zeros(0))
-    locator = Locator(scene, settings.crop_span, settings.crop_size)
-    candidates = set(spread_indices(footage.expected_frames, max(CANDIDATES_PER_FRAME * count, POSTURES)))
-    timed = np.isfinite(footage.duration)
-    lag = max(1, round(SPEED_LAG_S * footage.expected_frames / footage.duration)) if timed else 0
-    wanted = candidates | {frame + lag for frame in candidates if frame + lag < footage.expected_frames}
-
-    crops = np.empty((len(candidates), 1, size, size), np.float16)
-    frames: list[int] = []
-    seen: dict[int, tuple[float, complex, complex, float]] = {}
-    with progress(f"Extracting frames from {footage.path.name}", len(wanted)) as advance:
-        for frame, (time, picture) in zip(sorted(wanted), footage.frames(only=wanted), strict=False):
-            if picture is not None and (sighting := locator.find(locator.reduce(picture))):
-                seen[frame] = time, sighting.centre, sighting.axis, sighting.elongation
-                if frame in candidates:
-                    crops[len(frames)] = locator.wide_crop(sighting)
-                    frames.append(frame)
-            advance(1)
-
-    def speed(frame: int) -> float:
-        (start, origin, axis, _), (stop, destination, *_) = seen[frame], seen.get(frame + lag, seen[frame])
-        return ((destination - origin) / axis).real / scene.body.length / (stop - start) if stop > start else np.nan
-
-    chosen = choose_diverse(crops[: len(frames)], count)
-    kept = np.array(frames, int)[chosen]
-    elongation, speeds = np.array([seen[frame][3] for frame in kept]), np.array([speed(frame) for frame in kept])
-    return FrameSet(source, scene.body, kept, crops[chosen], elongation, speeds)
+def extract_frames(footage: Footage, recipe: Recipe, count: int) -> FrameSet:
+    """At most `count` crops: candidates are spread evenly in time, and rare postures among them come first."""
+    shape, spare = recipe.shape, min((CANDIDATES_PER_FRAME - 1) * count, MAX_SPARE_CANDIDATES)
+    candidates = spread_indices(footage.expected_frames, max(count + spare, POSTURES) // shape.animals)
+    found = (
+        _whole_pictures(footage, recipe, candidates)
+        if shape.view == "fixed"
+        else _animals(footage, shape, candidates, count)
+    )
+    chosen = choose_diverse(found.contrast if found.body else found.crops, count)
+    kept = {name: array[chosen] for name, array in found.arrays.items() if len(array) and name != "backdrops"}
+    if "later" in kept:
+        pair = kept["crops"], kept["later"]
+        kept["motion"] = (
+            fields_of_animal(*pair, kept["contrast"], kept["whole"]) if found.body else fields_of_limbs(*pair)
+        )
+    return replace(found, **kept, backdrops=found.backdrops[spread_indices(len(found.backdrops), 2 * count)])
 
 
-def _whole_pictures(footage: Footage, settings: ModelSettings, count: int) -> FrameSet:
-    candidates = spread_indices(footage.expected_frames, max(CANDIDATES_PER_FRAME * count, POSTURES))
-    crops = np.empty((len(candidates), settings.channels, settings.crop_size, settings.crop_size), np.uint8)
-    frames: list[int] = []
-    with progress(f"Extracting frames from {footage.path.name}", len(candidates)) as advance:
-        pictures = footage.frames(settings.channels == 3, only=set(candidates))
-        for frame, (_, picture) in zip(candidates, pictures, strict=False):
+def _lag(footage: Footage, seconds: float) -> int:
+    """In frames; 0 for stills, whose neighbours need not be close in time."""
+    return max(1, round(seconds * footage.expected_frames / footage.duration)) if np.isfinite(footage.duration) else 0
+
+
+def _numbered(footage: Footage, wanted: set[int], colour: bool = False) -> Iterator[tuple[int, float, np.ndarray]]:
+    frames: list[int] = sorted(frame for frame in wanted if frame < footage.expected_frames)
+    with progress(f"Extracting frames from {footage.path.name}", len(frames)) as advance:
+        read: Iterator[Frame] = footage.frames(colour, only=wanted)
+        for frame, (time, picture) in zip(frames, read, strict=False):
             if picture is not None:
-                crops[len(frames)] = squared(picture, settings.crop_size)
-                frames.append(frame)
+                yield frame, time, picture
             advance(1)
-    chosen = choose_diverse(crops[: len(frames)], count)
-    unknown = np.full(len(chosen), np.nan)
-    return FrameSet(str(footage.path.absolute()), None, np.array(frames, int)[chosen], crops[chosen], unknown, unknown)
+
+
+def _whole_pictures(footage: Footage, recipe: Recipe, candidates: list[int]) -> FrameSet:
+    shape, source, moving = recipe.shape, str(footage.path.absolute()), recipe.training.objective == "animal"
+    lag = _lag(footage, FLOW_LAG_S) * moving
+    wanted = {frame + step for frame in candidates for step in (0, lag)}
+    squares = {
+        frame: squared(one, shape.crop_size) for frame, _, one in _numbered(footage, wanted, shape.channels == 3)
+    }
+    frames = [frame for frame in candidates if frame in squares]
+    crops = np.array([squares[frame] for frame in frames])
+    if not moving or not frames:
+        return FrameSet(source, None, np.array(frames), crops)
+    later = np.array([squares.get(frame + lag, squares[frame]) for frame in frames])
+    return FrameSet(source, None, np.array(frames), crops, later)
+
+
+def _animals(footage: Footage, shape: ModelSettings, candidates: list[int], count: int) -> FrameSet:
+    source = str(footage.path.absolute())
+    footage, sample, scene = _in_best_channel(footage, shape)
+    if scene is None:
+        return FrameSet(source)
+    cutter, chosen = Cutter(scene, sample, shape), set(candidates)
+    rows: list[tuple] = []
+    backdrops: list[np.ndarray] = []
+    speed_lag, flow_lag = _lag(footage, SPEED_LAG_S), _lag(footage, FLOW_LAG_S) * (shape.view == "side")
+    waiting: deque[tuple[int, Glimpse, dict[int, Glimpse]]] = deque()
+
+    close = footage.duration / len(candidates) <= MAX_GAP_S and shape.view == "side" and shape.animals == 1
+    cut_off = close and any(
+        not one.whole for picture in sample.pictures for one in cutter.glimpse(np.nan, picture, None).animals
+    )
+    carried = carried_places(_numbered(footage, chosen), cutter.silhouettes) if cut_off else {}
+
+    def finish(frame: int, now: Glimpse, after: dict[int, Glimpse]) -> None:
+        examples = cutter.examples(now, after.get(flow_lag, now), after.get(speed_lag, now))
+        rows.extend((frame, *example) for example in examples)
+        backdrops.extend(cutter.backdrops(now, math.ceil(min(count / len(candidates), 6))))
+
+    for frame, time, picture in _numbered(footage, {one + lag for one in chosen for lag in (0, speed_lag, flow_lag)}):
+        glimpse = cutter.glimpse(time, picture, carried.get(frame))
+        while waiting and waiting[0][0] + speed_lag < frame:
+            finish(*waiting.popleft())
+        for start, _, after in waiting:
+            after[frame - start] = glimpse
+        if frame in chosen:
+            waiting.append((frame, glimpse, {}))
+    for last in waiting:
+        finish(*last)
+    if not rows:
+        return FrameSet(source)
+    frames, crops, later, contrast, elongation, speed, whole = map(np.array, zip(*rows, strict=True))
+    found = FrameSet(
+        source,
+        scene.body,
+        frames,
+        crops[:, None],
+        contrast=contrast[:, None],
+        elongation=elongation,
+        speed=speed,
+        whole=whole,
+    )
+    found = replace(found, later=later[:, None]) if shape.view == "side" else found
+    return replace(found, backdrops=np.array(backdrops)[:, None]) if backdrops else found
+
+
+def _in_best_channel(footage: Footage, shape: ModelSettings) -> tuple[Footage, Sample, Scene | None]:
+    """Brightness, which is the quickest to decode, unless the animal stands out far more in colour."""
+    scene = scene_for_training(sample := sample_of(footage), shape)
+    best, least = (footage, sample, scene), 2 * abs(scene.body.contrast) if scene else 0
+    for channel in OPPONENTS if least < 2 * FAINT_CONTRAST else ():
+        scene = scene_for_training(sample := sample_of(filtered := Viewed(footage, channel=channel)), shape)
+        if scene and abs(scene.body.contrast) > least:
+            best = filtered, sample, replace(scene, body=replace(scene.body, channel=channel))
+            least = abs(scene.body.contrast)
+    return best
 
 
 def choose_diverse(crops: np.ndarray, count: int) -> np.ndarray:
@@ -116,15 +150,18 @@ def choose_diverse(crops: np.ndarray, count: int) -> np.ndarray:
     """
     if len(crops) <= count:
         return np.arange(len(crops))
-    thumbnails = np.stack([squared(crop.mean(axis=0, dtype=np.float32), 16) for crop in crops])
-    cv2.setRNGSeed(0)
-    stop = (cv2.TERM_CRITERIA_MAX_ITER, 10, 0)
-    start = np.empty((len(crops), 1), np.int32)
-    clusters = cv2.kmeans(
-        thumbnails.reshape(len(crops), -1), min(POSTURES, count), start, stop, 1, cv2.KMEANS_PP_CENTERS
-    )
+    thumbnails = np.stack([squared(crop.mean(axis=0, dtype=np.float32), 16).ravel() for crop in crops])
+    clusters = k_means(thumbnails, min(POSTURES, count))[0]
     random, turn = np.random.default_rng(0), np.empty(len(crops))
-    for cluster in np.unique(clusters[1]):
-        members = np.flatnonzero(clusters[1] == cluster)
+    for cluster in np.unique(clusters):
+        members = np.flatnonzero(clusters == cluster)
         turn[members] = random.permutation(len(members)) + random.random()
     return np.sort(np.argsort(turn)[:count])
+
+
+def k_means(points: np.ndarray, count: int, attempts: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's cluster, and the clusters' centres. The same points always give the same answer."""
+    cv2.setRNGSeed(0)
+    start, stop = np.empty((len(points), 1), np.int32), (cv2.TERM_CRITERIA_MAX_ITER, 10, 0)
+    _, clusters, centres = cv2.kmeans(points.astype(np.float32), count, start, stop, attempts, cv2.KMEANS_PP_CENTERS)
+    return clusters.ravel(), centres

@@ -1,7 +1,5 @@
-"""Learning the heading with no labels: sort clear frames by which end is which, and let a network generalise."""
+"""Telling head from tail with no labels: clear frames are sorted by which end is which, for the finder to learn."""
 
-import math
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hpd_core.devices import has_fast_bfloat16
 from hpd_core.model.gaussians import pixel_grid
-from hpd_core.model.heading import VIEW_SIZE, HeadingNet
-from hpd_core.training.loop import Descent
-from hpd_core.training.views import Distortion, Warps, relight, sample_at
+from hpd_core.training.views import sample_at
 
-DISTORTION = Distortion(shift=0.08, turn=math.pi, zoom=0.15, stretch=0.3, bend=0.6, ripple=0.03)
-BATCH_SIZE, LEARNING_RATE = 32, 0.005
+VIEW_SIZE = 32
+ROUND_ELONGATION, AXIS_TRUST = 1.3, 5.0
 WALKING_SPEED = 0.4
-"""Body lengths per second. An animal that goes faster than this nearly always goes head first."""
+"""Body lengths per second. An animal that goes faster than this nearly always goes head first.
+
+From the side, a quarter of it is enough, as a length there counts for more.
+"""
 MIN_WALKING_FRAMES = 20
 
 
@@ -29,17 +27,18 @@ class HeadEnds(NamedTuple):
     """What told the head from the tail: `movement` or `shape`."""
 
 
-def find_head_ends(crops: Tensor, elongation: np.ndarray, speed: np.ndarray) -> HeadEnds:
+def find_head_ends(crops: Tensor, elongation: np.ndarray, speed: np.ndarray, side_view: bool) -> HeadEnds:
     """Split crops by their main difference between left and right, then decide which kind faces right.
 
     The head is the end that leads when the animal walks, or, if it is never seen walking, the narrower end.
     """
     views = functional.adaptive_avg_pool2d(crops, VIEW_SIZE).mean(1).clamp(0, 1).cpu().numpy()
     x, y = pixel_grid(VIEW_SIZE).numpy().T
-    views = np.minimum(views, views[:, ::-1])  # a wall or a reflection lies on one flank only
+    if not side_view:
+        views = np.minimum(views, views[:, ::-1])  # a wall or a reflection lies on one flank only
     asymmetry = (views - views[:, :, ::-1]).reshape(len(views), -1) * (abs(y) < 0.35)
-    long = elongation >= np.quantile(elongation, 0.25)
-    walking = long & (abs(speed) > WALKING_SPEED)
+    long = (elongation >= np.quantile(elongation, 0.25)) | side_view
+    walking = long & (abs(speed) > WALKING_SPEED / (1 + 3 * side_view))
 
     if walking.sum() >= MIN_WALKING_FRAMES:
         cue, side = "movement", np.sign(speed, where=walking, out=np.zeros(len(speed)))
@@ -54,29 +53,17 @@ def find_head_ends(crops: Tensor, elongation: np.ndarray, speed: np.ndarray) -> 
     return HeadEnds(side * (clear & ~(walking & (side * speed < 0))), cue)
 
 
-class HeadingTask:
-    """Batches are wide crops and the side that their head is on."""
+def steady_heading(towards_head: Tensor, elongation: Tensor) -> Tensor:
+    """Pull a network's answers (n, 2) towards the silhouette's long axis, which is the crop's x.
 
-    def __init__(self, network: HeadingNet, steps: int, random: np.random.Generator) -> None:
-        device = network.disc.device
-        self._network, self._random, self._bfloat16 = network, random, has_fast_bfloat16(device)
-        self._warps = Warps(DISTORTION, 2 * VIEW_SIZE, 1.0, device)
-        self._descent = Descent(network.parameters(), LEARNING_RATE, steps)
-        self.stateful: Mapping[str, object] = {"network": network, **self._descent.stateful}
-
-    def step(self, batch: Sequence[Tensor], done: float) -> dict[str, Tensor]:
-        return self._descent.descend(self._losses, batch, {"heading": 1})
-
-    def _losses(self, crops: Tensor, side: Tensor) -> dict[str, Tensor]:
-        weights, mirrored = self._warps.draw(len(crops), self._random)
-        # The crop's +x in the view, by inverting the warp's linear terms.
-        along = torch.stack([weights[:, 2, 1], -weights[:, 1, 1]], -1) * (side * (1 - 2 * mirrored.float()))[:, None]
-        views = relight(functional.avg_pool2d(self._warps.views(crops, weights), 2))
-        return {"heading": functional.mse_loss(self._network(views, self._bfloat16), functional.normalize(along))}
+    The axis is the more exact of the two for a stretched animal, and means nothing for a curled one.
+    """
+    pull = AXIS_TRUST * (elongation - ROUND_ELONGATION).clamp(min=0) * towards_head[:, 0].sign()
+    return towards_head + functional.pad(pull[:, None], (0, 1))
 
 
 def turn_to_heading(crops: Tensor, heading: Tensor) -> Tensor:
     """Turn each crop so that its `heading` (n, 2) points right."""
     forward = functional.normalize(heading, dim=-1)
     rotation = torch.stack([forward, torch.stack([-forward[:, 1], forward[:, 0]], -1)], dim=1)
-    return sample_at(crops, pixel_grid(crops.shape[-1], crops.device) @ rotation).view(crops.shape)
+    return sample_at(crops, pixel_grid(crops.shape[-1], crops.device) @ rotation, beyond="border").view(crops.shape)

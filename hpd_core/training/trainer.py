@@ -1,4 +1,4 @@
-"""Training a model on extracted frames: any heading first, then the parts on crops turned to it."""
+"""Training a model on extracted frames: any finder first, then the parts on crops that face right."""
 
 import hashlib
 import time
@@ -10,39 +10,44 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from hpd_core.cores import available_cores
 from hpd_core.devices import batch_for_card, to_device, torch_threads
 from hpd_core.errors import InputError
 from hpd_core.localisation.body import Body
-from hpd_core.model.heading import steady_heading
+from hpd_core.localisation.crops import MARGIN
+from hpd_core.model.finder import LOOK_REACH, LOOK_SIZE
+from hpd_core.model.gaussians import pixel_grid
 from hpd_core.model.manifest import Manifest, fingerprint_of
 from hpd_core.model.model import Model, Networks
 from hpd_core.model.panels import panels_png
 from hpd_core.progress import notice
 from hpd_core.recipes import Recipe
-from hpd_core.settings import ModelSettings
 from hpd_core.stamps import digest_of
-from hpd_core.training import heading
-from hpd_core.training.body_plan import BodyPlan, plan_body, trace_outline
+from hpd_core.training import finder_task
+from hpd_core.training.body_plan import plan_body, trace_outline
+from hpd_core.training.calibration import calibrate
+from hpd_core.training.camera import Camera
 from hpd_core.training.checkpoint import Checkpoint
-from hpd_core.training.extraction import FrameSet
+from hpd_core.training.frame_set import FrameSet, usable_frames
+from hpd_core.training.heading import find_head_ends, steady_heading, turn_to_heading
+from hpd_core.training.limb_task import LimbTask, spread_tree
 from hpd_core.training.loop import Task, run_training
 from hpd_core.training.part_task import PartTask
 from hpd_core.training.reconstruction import Reconstruction
+from hpd_core.training.stage import Stage, matte_of
 from hpd_core.training.thesis_task import ThesisTask
-from hpd_core.training.views import as_fractions, middle
+from hpd_core.training.views import middle, sample_at
 from hpd_core.version import __version__
 from hpd_core.video.footage import spread_indices
 
-MIN_FRAMES = 30
-MIN_WHOLE_PICTURES = 2
-HEADING_STEPS = 800
+MAX_FINDER_STEPS = 6000
 CPU_BATCH, MAX_GPU_BATCH = 8, 64
 """A CPU learns most per second from many small steps. On a GPU, a small step costs as much as a larger one."""
 MAX_THREADS = 8
 """Batches are too small to gain from more."""
-CHUNK, MEASURED_FRAMES, EXAMPLES = 32, 2000, 6
+CHUNK, EXAMPLES = 128, 6
 
 
 def train_model(
@@ -54,20 +59,15 @@ def train_model(
     vgg: dict[str, np.ndarray] | None = None,
 ) -> None:
     """The checkpoint stays: the same call again saves the same model, with no training."""
-    started, shape, settings = time.monotonic(), recipe.shape, recipe.training
-    body, frame_sets = _usable(frame_sets, shape)
-    random = np.random.default_rng(settings.seed)
-    crops, elongation, speed = (
-        np.concatenate([getattr(one, name) for one in frame_sets]) for name in ("crops", "elongation", "speed")
-    )
-    on_card = device.type == "cuda"
+    started, shape, settings, on_card = time.monotonic(), recipe.shape, recipe.training, device.type == "cuda"
+    body, frame_sets = usable_frames(frame_sets, shape)
+    frames = FrameSet.join(body, frame_sets)
     batch_size = settings.batch_size or (
         batch_for_card(device, shape.bytes_per_frame, MAX_GPU_BATCH) if on_card else CPU_BATCH
     )
-    inputs = [hashlib.sha256(array.data).hexdigest() for array in (crops, elongation, speed, *(vgg or {}).values())]
+    inputs = [hashlib.sha256(array.tobytes()).hexdigest() for array in (*frames.arrays.values(), *(vgg or {}).values())]
     checkpoint = Checkpoint(checkpoint_path, digest_of(__version__, device.type, batch_size, recipe, body, inputs))
-    history: dict[str, Any] = {}
-    training = {
+    record: dict[str, Any] = {
         "hpd_version": __version__,
         "settings": asdict(settings),
         "recordings": [{"path": one.source, "frames": len(one.frames)} for one in frame_sets],
@@ -75,88 +75,115 @@ def train_model(
         "device": device.type,
         "batch_size": batch_size,
         "resumed_after_step": sum(state["step"] for state in checkpoint.phases.values()),
-        "history": history,
+        "history": {},
+        "checks": {},
     }
-    with (
-        torch.random.fork_rng([device] if on_card else []),
-        torch_threads(min(available_cores(), MAX_THREADS)),
-    ):
+    with torch.random.fork_rng([device] if on_card else []), torch_threads(min(available_cores(), MAX_THREADS)):
         torch.manual_seed(settings.seed)
-        networks, wide = Networks(shape).to(device), to_device(crops, device)
+        lessons = _Lessons(frames, recipe, device, checkpoint, record)
         if body:
-            wide = wide.float()
-            ends, steps = heading.find_head_ends(wide, elongation, speed), min(HEADING_STEPS, settings.steps)
-            task: Task = heading.HeadingTask(networks.heading, steps, random)
-            tensors, training["head_cue"] = _clear_cases(wide, ends.side), ends.cue
-            history["heading"] = run_training(
-                task, tensors, steps, heading.BATCH_SIZE, random, "Learning head from tail", checkpoint
-            )
-            _turn_to_face_right(networks, wide, to_device(elongation, device).float())
-
-        reconstruction, narrow = Reconstruction(vgg).to(device), middle(wide, shape.crop_size)
-        if settings.objective == "thesis":
-            margin = wide.shape[-1] / shape.crop_size
-            task, tensors = ThesisTask(networks.parts, shape, settings, reconstruction, margin, random), [wide]
-        else:
-            assert body
-            plan, tensors = _outlined(wide, shape, body)
-            task = PartTask(networks.parts, plan, narrow.mean(0).cpu(), settings, reconstruction, random)
-        history["parts"] = run_training(task, tensors, settings.steps, batch_size, random, "Learning parts", checkpoint)
-        _measure_usual_pose(networks, narrow[spread_indices(len(narrow), MEASURED_FRAMES)])
-        examples = panels_png(networks.parts, as_fractions(narrow[spread_indices(len(narrow), EXAMPLES)]))
-    training["seconds"] = round(time.monotonic() - started, 1)
-    Model(networks, Manifest(shape, body, fingerprint_of(networks.to_bytes()), training)).save(folder, examples)
+            lessons.learn_to_find(body)
+        lessons.learn_parts(batch_size, Reconstruction(vgg).to(device))
+        networks, camera, stored = lessons.networks.eval(), lessons.camera, lessons.stored
+        record["checks"] |= calibrate(networks, camera, stored, shape, settings.seed)
+        examples = panels_png(networks.parts, camera.as_filmed(stored[spread_indices(len(stored), EXAMPLES)]))
+    record["seconds"] = round(time.monotonic() - started, 1)
+    manifest = Manifest(shape, body, fingerprint_of(networks.to_bytes()), record)
+    Model(networks, manifest).save(folder, examples)
+    for doubt in manifest.doubts:
+        notice(doubt)
 
 
-def _usable(frame_sets: Sequence[FrameSet], shape: ModelSettings) -> tuple[Body | None, list[FrameSet]]:
-    """The typical animal, and the recordings that show one like it. Whole pictures need show none."""
-    if shape.view == "fixed":
-        if (count := sum(len(one.frames) for one in frame_sets)) < MIN_WHOLE_PICTURES:
-            raise InputError(f"{frame_sets[0].source}: has {count} picture that can be read. Give more.")
-        return None, list(frame_sets)
-    bodies = sorted((one.body for one in frame_sets if one.body and len(one.frames)), key=lambda body: body.length)
-    usable = []
-    for one in frame_sets:
-        if one.body and len(one.frames) and one.body.resembles(bodies[len(bodies) // 2]):
-            usable.append(one)
-        elif bodies:
-            notice(f"{one.source}: left out of training, as it shows no animal like the others.")
-    if (count := sum(len(one.frames) for one in usable)) < MIN_FRAMES:
-        raise InputError(
-            f"{frame_sets[0].source}: an animal was found in {count} frames, and training needs {MIN_FRAMES}. "
-            "Give recordings from a fixed camera, in which the animal moves and is lighter or darker than the floor."
+class _Lessons:
+    """The phases of one training. `stored` holds the crops as `camera` takes them."""
+
+    def __init__(
+        self, frames: FrameSet, recipe: Recipe, device: torch.device, checkpoint: Checkpoint, record: dict[str, Any]
+    ) -> None:
+        self._frames, self._shape, self._settings, self._device = frames, recipe.shape, recipe.training, device
+        self._checkpoint, self._record, self._random = checkpoint, record, np.random.default_rng(recipe.training.seed)
+        self._reach, self._mirrored = MARGIN * recipe.shape.crop_span / 2, np.zeros(len(frames.crops), bool)
+        self.networks = Networks(recipe.shape, frames.body).to(device)
+        self.stored, self.camera = to_device(frames.crops, device), Camera(recipe.shape, None, device)
+
+    def learn_to_find(self, body: Body) -> None:
+        """Afterwards the stored crops face right."""
+        frames, shape, device, side_view = self._frames, self._shape, self._device, self._shape.view == "side"
+        contrast, elongation = to_device(frames.contrast, device).float(), to_device(frames.elongation, device).float()
+        self.stored = torch.cat([body.shades(self.stored.float()), matte_of(contrast), contrast], 1)
+        backdrops = body.shades(to_device(frames.backdrops, device).float()) if len(frames.backdrops) else 0 * contrast
+        ends = find_head_ends(contrast, frames.elongation, frames.speed, side_view)
+        self._record["head_cue"] = ends.cue
+        if not side_view and not ends.side.any():
+            raise InputError("The animal's two ends look alike in every frame. Film it larger, or from directly above.")
+
+        size, steps = round(LOOK_SIZE * self._reach / LOOK_REACH), min(MAX_FINDER_STEPS, self._settings.steps)
+        layers, bare = (functional.interpolate(one, size, mode="bilinear") for one in (self.stored[:, :2], backdrops))
+        task = finder_task.FinderTask(
+            self.networks.finder, Stage(bare, body, shape, self._reach), side_view, steps, device
         )
-    return bodies[len(bodies) // 2], usable
+        tensors = [layers, to_device(ends.side, device).float(), elongation]
+        self._run("finder", "Learning to find the animal", task, tensors, steps, finder_task.BATCH_SIZE)
 
+        self.networks.finder.eval()
+        heading, presence = task.judge(layers[:, :1])
+        self._record["checks"] |= {
+            "found": round((presence > 0).float().mean().item(), 3),
+            "ghosts": round((task.judge(bare)[1] > 0).float().mean().item(), 3),
+        }
+        if side_view:
+            self._mirrored = (heading[:, 0] < 0).cpu().numpy()
+            self.stored[self._mirrored] = self.stored[self._mirrored].flip(-1)
+        else:
+            for crops, some in zip(
+                self.stored.split(CHUNK), steady_heading(heading, elongation).split(CHUNK), strict=True
+            ):
+                crops.copy_(turn_to_heading(crops, some))
+        if self._settings.objective == "animal":
+            self.camera = Camera(shape, Stage(backdrops.half(), body, shape, self._reach), device)
+        else:
+            self.stored = self.stored[:, :1]
 
-def _clear_cases(wide: Tensor, side: np.ndarray) -> list[Tensor]:
-    clear = np.flatnonzero(side)
-    if not len(clear):
-        raise InputError("The animal's two ends look alike in every frame. Film it larger, or from directly above.")
-    return [wide[clear], to_device(side[clear], wide.device).float()]
+    def learn_parts(self, batch_size: int, reconstruction: Reconstruction) -> None:
+        parts, shape, settings, camera = self.networks.parts, self._shape, self._settings, self.camera
+        task: Task
+        if settings.objective == "thesis":
+            task, tensors = (
+                ThesisTask(parts, shape, settings, reconstruction, camera.margin, self._random),
+                [self.stored],
+            )
+        elif self._frames.body and shape.view == "top":
+            contrast = middle(self.stored[:, 2:], shape.crop_size)
+            outlines, traced = self._outlines(contrast, self._frames.body)
+            pairs = to_device(np.stack([outlines.real, outlines.imag], -1, dtype=np.float32), self._device)
+            plan, tensors = plan_body(outlines, shape.tree), [self.stored[traced], pairs]
+            task = PartTask(parts, camera, plan, contrast.mean(0).cpu(), settings, reconstruction, self._random)
+        else:
+            later, fields = self._motion()
+            usual = middle(fields[:, 0].mean(0), round(fields.shape[-1] / camera.margin)).cpu().numpy()
+            rest_pose, tensors = torch.from_numpy(spread_tree(usual, shape.tree)), [self.stored, later, fields]
+            task = LimbTask(parts, camera, rest_pose, settings, reconstruction, self._random)
+        self._run("parts", "Learning parts", task, tensors, settings.steps, batch_size)
 
+    def _run(self, phase: str, label: str, task: Task, tensors: list[Tensor], steps: int, batch_size: int) -> None:
+        history = run_training(task, tensors, steps, batch_size, self._random, label, self._checkpoint)
+        self._record["history"][phase] = history
 
-@torch.no_grad()
-def _turn_to_face_right(networks: Networks, wide: Tensor, elongation: Tensor) -> None:
-    networks.heading.eval()
-    for crops, stretched in zip(wide.split(CHUNK), elongation.split(CHUNK), strict=True):
-        crops.copy_(heading.turn_to_heading(crops, steady_heading(networks.heading(crops), stretched)))
+    def _outlines(self, contrast: Tensor, body: Body) -> tuple[np.ndarray, np.ndarray]:
+        """The outlines that could be traced, and which crops they are of."""
+        width = body.width / body.length * 2 / self._shape.crop_span
+        outlines = np.stack([trace_outline(crop, width) for crop in contrast[:, 0].cpu().numpy()])
+        traced = np.flatnonzero(np.isfinite(outlines[:, 0]))
+        return outlines[traced], traced
 
-
-def _outlined(wide: Tensor, shape: ModelSettings, body: Body) -> tuple[BodyPlan, list[Tensor]]:
-    """Where the parts start, and the crops that have an outline, with their outlines."""
-    crops, body_width = middle(wide, shape.crop_size), body.width / body.length * 2 / shape.crop_span
-    outlines = np.stack([trace_outline(crop, body_width) for crop in crops.mean(1).cpu().numpy()])
-    traced = np.flatnonzero(np.isfinite(outlines[:, 0]))
-    pairs = to_device(np.stack([outlines.real, outlines.imag], -1, dtype=np.float32), wide.device)
-    return plan_body(outlines[traced], shape.tree), [wide[traced], pairs[traced]]
-
-
-@torch.no_grad()
-def _measure_usual_pose(networks: Networks, crops: Tensor) -> None:
-    networks.parts.eval()
-    found = [networks.parts.locate(as_fractions(chunk)) for chunk in crops.split(CHUNK)]
-    networks.rest_pose.copy_(torch.cat([parts.mean for parts in found]).mean(0))
-    networks.usual_variance.copy_(torch.cat([parts.variance for parts in found]).quantile(0.95, dim=0))
-    if not networks.rest_pose.isfinite().all():
-        raise InputError("Learning parts: the weights turned NaN in the last step. Lower learning_rate.")
+    def _motion(self) -> tuple[Tensor, Tensor]:
+        """The later crops as the camera takes them, and the motion fields."""
+        frames, mirrored = self._frames, self._mirrored[:, None, None, None]
+        after = to_device(np.where(mirrored, frames.later[..., ::-1], frames.later), self._device)
+        motion = np.where(mirrored, frames.motion[..., ::-1] * np.reshape([1, -1, 1], (3, 1, 1)), frames.motion)
+        fields = to_device(motion.astype(np.float32), self._device)
+        if frames.body:  # the matte and the contrast move with the flow
+            flow = functional.interpolate(fields[:, 1:], after.shape[-2:], mode="bilinear").flatten(2).mT
+            moved = sample_at(self.stored[:, 1:], pixel_grid(after.shape[-1], self._device) - flow)
+            after = torch.cat([frames.body.shades(after.float()), moved.view_as(self.stored[:, 1:])], 1)
+        return after, fields

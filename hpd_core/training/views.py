@@ -24,6 +24,7 @@ class Distortion:
     stretch: float
     bend: float
     ripple: float
+    mirror: bool = True
 
 
 def sample_at(pictures: Tensor, points: Tensor, margin: float = 1.0, beyond: str = "zeros") -> Tensor:
@@ -44,8 +45,8 @@ def as_fractions(pictures: Tensor) -> Tensor:
 class Warps:
     """Smooth maps from a view's coordinates back to its crop's, each a weighted sum of the same basis functions."""
 
-    def __init__(self, distortion: Distortion, size: int, margin: float, device: torch.device) -> None:
-        self._distortion, self._size, self._margin, self._device = distortion, size, margin, device
+    def __init__(self, distortion: Distortion, size: int, device: torch.device) -> None:
+        self._distortion, self._device = distortion, device
         self._knots = pixel_grid(KNOTS_PER_SIDE, device)
         self._pixel_basis = self._basis(pixel_grid(size, device))
 
@@ -64,14 +65,14 @@ class Warps:
         weights[:, 5] = 1j * up_to(most.bend / 4)  # an S
         weights[:, POLYNOMIAL_TERMS:] = random.normal(0, most.ripple, (count, KNOTS_PER_SIDE**2, 2)) @ [1, 1j]
         weights *= np.exp(up_to(most.zoom) + 1j * up_to(most.turn))[:, None]
-        mirrored = random.random(count) < 0.5
+        mirrored = random.random(count) < 0.5 * most.mirror
         weights[mirrored] = weights[mirrored].conj()
         pairs = np.stack([weights.real, weights.imag], axis=-1, dtype=np.float32)
         return to_device(pairs, self._device), to_device(mirrored, self._device)
 
-    def views(self, crops: Tensor, weights: Tensor) -> Tensor:
-        """(n, channels, size, size)."""
-        return sample_at(crops, self._pixel_basis @ weights, self._margin).unflatten(-1, (self._size, self._size))
+    def places(self, weights: Tensor) -> Tensor:
+        """(n, pixels, 2): where each pixel of the views is in its crop."""
+        return self._pixel_basis @ weights
 
     def to_crop(self, points: Tensor, weights: Tensor) -> Tensor:
         """Where the views' points (n, k, 2) are in their crops."""
@@ -85,6 +86,7 @@ class Warps:
 
 
 def relight(views: Tensor) -> Tensor:
-    """Random gain, offset and noise."""
-    gain, offset, noise = torch.rand(3, len(views), 1, 1, 1, device=views.device)
-    return views * (0.8 + 0.4 * gain) + (0.16 * offset - 0.08) + 0.08 * noise * torch.randn_like(views)
+    """Random gamma, gain, offset and noise, for pictures from 0 to 1."""
+    gamma, gain, offset, noise = torch.rand(4, len(views), 1, 1, 1, device=views.device) - 0.5
+    lit = views.clamp(min=0) ** (0.5 * gamma).exp() * (0.7 * gain).exp()
+    return lit + 0.08 * offset + 0.04 * noise * torch.randn_like(views)

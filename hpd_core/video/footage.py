@@ -10,6 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from hpd_core.arena import Arena
+
 
 class Frame(NamedTuple):
     time: float
@@ -26,6 +28,8 @@ class Footage(ABC):
     """Width and height in pixels."""
     images: Sequence[Path] = ()
     """For stills, each frame's file."""
+    arena: Arena | None = None
+    """The part of the stored pictures that is shown, if it is not all."""
 
     @property
     @abstractmethod
@@ -38,6 +42,11 @@ class Footage(ABC):
         """Seconds, found without decoding; NaN for stills."""
 
     @property
+    def corner(self) -> complex:
+        """Where the first pixel that is shown lies in the stored pictures."""
+        return complex(self.arena.x, self.arena.y) if self.arena else 0j
+
+    @property
     def missing_seconds(self) -> float:
         """How much less it holds than it says it does."""
         return 0
@@ -47,8 +56,8 @@ class Footage(ABC):
         """As `frames`, in 8 or 16 bits."""
 
     @abstractmethod
-    def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
-        """At most `count` grey pictures spread over the recording, in 8 or 16 bits."""
+    def _stored_sample(self, count: int, colour: bool) -> Iterator[np.ndarray]:
+        """At most `count` pictures spread over the recording, in 8 or 16 bits."""
 
     def frames(self, colour: bool = False, only: Container[int] | None = None) -> Iterator[Frame]:
         """Every frame in order, or those whose numbers are in `only`. Frames are counted, never sought."""
@@ -59,14 +68,14 @@ class Footage(ABC):
         """The frames that follow the first `count`, of which the last was at `last_time`."""
         return self.frames(colour, only=range(count, sys.maxsize))
 
-    def sample(self, count: int) -> Iterator[np.ndarray]:
-        """At most `count` grey pictures spread over the recording."""
-        return map(self._to_8_bits, self._stored_sample(count))
+    def sample(self, count: int, colour: bool = False) -> Iterator[np.ndarray]:
+        """At most `count` pictures spread over the recording."""
+        return map(self._to_8_bits, self._stored_sample(count, colour))
 
     @cached_property
     def _white_level(self) -> int:
         """Cameras store 10 to 14 bits in 16, so the range in use has to be measured."""
-        brightest = max(int(picture.max()) for picture in self._stored_sample(16))
+        brightest = max(int(picture.max()) for picture in self._stored_sample(16, False))
         return 2 ** max(8, brightest.bit_length()) - 1
 
     def _to_8_bits(self, picture: np.ndarray) -> np.ndarray:

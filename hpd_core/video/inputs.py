@@ -7,12 +7,14 @@ from pathlib import Path
 import cv2
 from natsort import natsorted, ns
 
+from hpd_core.arena import Arena
 from hpd_core.cores import available_cores
 from hpd_core.errors import InputError, some_of
 from hpd_core.progress import notice
 from hpd_core.video.footage import Footage
 from hpd_core.video.stills import Stills
 from hpd_core.video.video_file import VideoFile
+from hpd_core.video.viewed import Viewed
 
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".ogv"),
@@ -55,8 +57,10 @@ def _passed_over(folder: Path) -> list[str]:
     ]
 
 
-def open_footage(path: Path, one_size: bool = True) -> Footage:
+def open_footage(path: Path, one_size: bool = True, arena: Arena | None = None) -> Footage:
     """Open one recording: a video file or a folder of stills, which may differ in size unless `one_size`."""
+    if arena:
+        return Viewed(open_footage(path), arena)
     cv2.setNumThreads(min(cv2.getNumThreads(), available_cores()))
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path, and that its drive is connected.")

@@ -30,8 +30,8 @@ class Stills(Footage):
             if only is None or index in only:
                 yield Frame(np.nan, self._checked_picture(image, colour))
 
-    def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
-        return (self._checked_picture(self.images[i], False) for i in spread_indices(len(self.images), count))
+    def _stored_sample(self, count: int, colour: bool) -> Iterator[np.ndarray]:
+        return (self._checked_picture(self.images[i], colour) for i in spread_indices(len(self.images), count))
 
     def _checked_picture(self, image: Path, colour: bool) -> np.ndarray:
         picture = _read(image, colour)

@@ -137,13 +137,13 @@ class VideoFile(Footage):
                 time = stamp - origin
             yield time, frame
 
-    def _stored_sample(self, count: int) -> Iterator[np.ndarray]:
+    def _stored_sample(self, count: int, colour: bool) -> Iterator[np.ndarray]:
         total, keys, _ = self._census
         if keys < count / 2:
             wanted = set(spread_indices(total, count))
             for index, (_, frame) in enumerate(self._decoded()):
                 if index in wanted and frame is not None:
-                    yield self._checked_picture(frame, colour=False)
+                    yield self._checked_picture(frame, colour)
             return
         wanted = set(spread_indices(keys, count))
         with self._open() as (container, stream):
@@ -151,7 +151,7 @@ class VideoFile(Footage):
                 if index in wanted:
                     frames = (decode_packet(packet) or []) + (decode_packet(None, stream) or [])
                     stream.codec_context.flush_buffers()
-                    yield from (self._checked_picture(frame, False) for frame in frames[:1] if not frame.is_corrupt)
+                    yield from (self._checked_picture(frame, colour) for frame in frames[:1] if not frame.is_corrupt)
 
     def _checked_picture(self, frame: av.VideoFrame, colour: bool) -> np.ndarray:
         picture = self._display.picture(frame, colour)

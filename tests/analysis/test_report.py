@@ -8,7 +8,7 @@ import pytest
 from hpd_analysis.classifier_manifest import Score
 from hpd_analysis.predictions import Predictions
 from hpd_analysis.report import Contents, Entry, plots, write_report
-from hpd_analysis.report.page import count_reversals, poorly_classified
+from hpd_analysis.report.page import poorly_classified
 from hpd_analysis.settings import ReportSettings
 from hpd_core.trajectory_file import write_trajectory
 from hpd_core.video.inputs import open_footage
@@ -36,7 +36,7 @@ def page(films, model, tracked, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     Predictions(np.arange(720) / 30, [HOSTILE], np.full((720, 1), 0.7)).save(folder / "p.csv")
     lost = trajectory_of(np.where(np.arange(720)[:, None] < 180, np.nan, BODY + 100 + 100j))
-    write_trajectory(folder / "lost.h5", [lost.poses], lost.skeleton, lost.provenance)
+    write_trajectory(folder / "lost.h5", [(lost.poses, None)], lost.skeleton, lost.provenance)
     entries = [
         Entry("good", films[1].video, tracked, predictions=folder / "p.csv", scale=8, details={HOSTILE: HOSTILE}),
         Entry("lost", films[1].video, folder / "lost.h5", details={HOSTILE: ""}),
@@ -56,7 +56,14 @@ def test_the_page_is_self_contained_and_users_text_stays_text(page):
 
 def test_it_has_every_picture_and_names_the_problems(page):
     pictures = {re.sub(r" \d+", "", attrs["alt"]) for tag, attrs in page.tags if tag == "img"}
-    assert {"The parts in frame", "Path and occupancy", "Ethogram", "The part tree", "Training curves"} <= pictures
+    assert {
+        "The parts in frame",
+        "One of the worst frames",
+        "Path and occupancy",
+        "Ethogram",
+        "The part tree",
+        "Training curves",
+    } <= pictures
     for words in ("Simulated data", "lost: The animal was not found in 25%", "failed: Not tracked"):
         assert words in page.text
     assert "good:" not in page.text
@@ -82,7 +89,3 @@ def test_occupancy_adds_up_to_the_time_found_in_the_right_place():
 def test_a_classifier_that_fails_is_pointed_out():
     scores = [Score(name, 0, 0, f1, 0, 0, 0, 0) for name, f1 in (("walk", 0.9), ("groom", 0.2), ("jump", np.nan))]
     assert "for groom, jump, so" in poorly_classified(scores)[0] and not poorly_classified(scores[:1])
-
-
-def test_reversals_are_counted():
-    assert count_reversals(trajectory_of(np.outer([1, 1, -1, 1, np.nan, -1], BODY) + 0j)) == 2

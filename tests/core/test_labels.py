@@ -131,4 +131,4 @@ def test_a_labelled_image_that_is_missing_is_named(tmp_path):
     stills = write_figures(tmp_path / "stills", 4, 0)
     (stills / "2.png").unlink()
     with pytest.raises(InputError, match=r"labels 2\.png, which"):
-        find_pictures(read_labels(stills / "joints.csv"), [], True)
+        find_pictures(read_labels(stills / "joints.csv"), {}, True)

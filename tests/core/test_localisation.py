@@ -10,13 +10,11 @@ from hpd_core.localisation.pyramid import from_source, shrink, to_source
 from hpd_core.localisation.scene import survey
 from hpd_core.simulation import Rig, render, simulate_motion
 from hpd_core.video.inputs import open_footage
-from hpd_core.video.writing import write_video
-from support import RIG, film
+from support import RIG, film, save_video
 
 
 def footage_of(pictures, path):
-    write_video(path, ((frame / 30, picture) for frame, picture in enumerate(pictures)), 30)
-    return open_footage(path)
+    return open_footage(save_video(path, pictures))
 
 
 @given(st.integers(0, 179), st.integers(20, 40), st.integers(8, 14))

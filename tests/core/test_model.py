@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from hpd_core import InputError, ModelSettings
 from hpd_core.model.gaussians import MIN_VARIANCE, Gaussians, blob_image, colours, moment_basis, pixel_grid
-from hpd_core.model.heading import HeadingNet
 from hpd_core.model.manifest import fingerprint_of
 from hpd_core.model.model import Model, Networks
+from hpd_core.model.version1 import HeadingNet
 from hpd_core.part_tree import PartTree
 
 CPU = torch.device("cpu")
@@ -52,7 +52,7 @@ def test_half_a_turn_reverses_the_heading():
 
 
 def test_a_deep_tree_gives_a_picture_per_level():
-    parts, crops = Networks(ModelSettings(roots=2, levels=4)).parts, torch.rand(3, 1, 64, 64)
+    parts, crops = Networks(ModelSettings(roots=2, levels=4), None).parts, torch.rand(3, 1, 64, 64)
     assert parts.decode(parts.blob_images(*parts.describe(parts.locate(crops), crops))).shape == (4, 3, 1, 32, 32)
 
 
@@ -63,7 +63,7 @@ def test_saving_over_a_model_keeps_the_earlier_one(model, tmp_path):
     first.save(tmp_path / "model", b"")
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
-    other = Networks(ModelSettings())
+    other = Networks(ModelSettings(), first.manifest.body)
     Model(other, replace(first.manifest, fingerprint=fingerprint_of(other.to_bytes()))).save(tmp_path / "model", b"")
     assert not Model.load(tmp_path / "model", CPU).skeleton.rest_pose.any()
     np.testing.assert_array_equal(

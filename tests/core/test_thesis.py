@@ -17,7 +17,7 @@ from hpd_core.model.gaussians import Gaussians, moment_basis, pixel_grid
 from hpd_core.model.parts import PartModel
 from hpd_core.part_tree import PartTree
 from hpd_core.rebuilding import pixel_errors
-from hpd_core.recipes import RECIPES, ablations
+from hpd_core.recipes import ablations
 from hpd_core.training import thesis_task
 from hpd_core.training.loop import Descent
 from hpd_core.training.reconstruction import Reconstruction
@@ -48,13 +48,13 @@ def test_the_encoder_and_decoder_have_the_published_sizes(roots, levels, publish
 
 
 def test_the_rows_of_table_4_2():
-    rows, widened = ablations(RECIPES["thesis"]), 7 * 64 * 3 * 3
+    rows, widened = ablations(hpd_core.recipe("thesis")), 7 * 64 * 3 * 3
     sizes = [count(unallocated(row.shape)) for row in rows.values()]
     assert sizes == [74_171_543 + widened, 74_171_543 + widened, 56_903_565, 56_903_565, 56_904_850]
     assert [row.training.swapping for row in rows.values()] == [False, True, False, True, True]
     assert [row.training.equivariance_weight > 0 for row in rows.values()] == [True, False, True, False, False]
-    assert rows["hpd"] == RECIPES["thesis"] == ablations(RECIPES["thesis-pd"])["hpd"]
-    training = RECIPES["thesis"].training
+    assert rows["hpd"] == hpd_core.recipe("thesis") == ablations(hpd_core.recipe("thesis-pd"))["hpd"]
+    training = hpd_core.recipe("thesis").training
     assert (training.learning_rate, training.batch_size, training.hierarchy_weight) == (0.001, 32, 0.1)
 
 
@@ -145,7 +145,7 @@ def test_eq_3_16_a_step_descends_the_weighted_sum_however_it_is_split():
         losses = Descent([weight], 0.001, 10, "constant").descend(
             lambda some, weight=weight: {"pixels": (weight * some).mean(), "hierarchy": weight**2},
             [rows],
-            RECIPES["thesis"].training.loss_weights,
+            hpd_core.recipe("thesis").training.loss_weights,
             at_once,
         )
         assert (losses["pixels"].item(), weight.grad.item()) == pytest.approx((8, 4 + 0.1 * 4))
@@ -235,7 +235,7 @@ def test_rotations_reach_sixty_degrees(monkeypatch):
 
 @pytest.mark.parametrize(("name", "swap"), list(itertools.product(["thesis", "thesis-baseline"], [False, True])))
 def test_a_step_keeps_every_tensor_on_the_device(name, swap, vgg_folder):
-    recipe, reconstruction = RECIPES[name], Reconstruction(read_vgg(vgg_folder)).to("meta")
+    recipe, reconstruction = hpd_core.recipe(name), Reconstruction(read_vgg(vgg_folder)).to("meta")
     model = unallocated(recipe.shape)
     task = ThesisTask(model, recipe.shape, recipe.training, reconstruction, 1, np.random.default_rng(0))
     losses = task.losses(torch.zeros(2, 3, 128, 128, dtype=torch.uint8, device="meta"), swap)

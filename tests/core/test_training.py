@@ -5,19 +5,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hpd_core
-from hpd_core import InputError, ModelSettings, TrainingSettings
+from hpd_core import InputError, TrainingSettings
+from hpd_core.localisation.body import Body
 from hpd_core.model.gaussians import pixel_grid
 from hpd_core.model.manifest import Manifest
 from hpd_core.model.model import Networks
+from hpd_core.recipes import Recipe
 from hpd_core.simulation import Rig
 from hpd_core.training.body_plan import plan_body
-from hpd_core.training.extraction import FrameSet, choose_diverse, extract_frames, frames_per_recording
-from hpd_core.training.heading import HeadingTask, find_head_ends
+from hpd_core.training.camera import Camera
+from hpd_core.training.extraction import choose_diverse, extract_frames, frames_per_recording
+from hpd_core.training.finder_task import FinderTask
+from hpd_core.training.frame_set import FrameSet
+from hpd_core.training.heading import find_head_ends
+from hpd_core.training.limb_task import LimbTask
 from hpd_core.training.losses import distance_to_polygon
 from hpd_core.training.part_task import DISTORTION, PartTask
 from hpd_core.training.reconstruction import Reconstruction
 from hpd_core.training.splines import ThinPlateSpline
-from hpd_core.training.views import Warps
+from hpd_core.training.stage import Stage
+from hpd_core.training.views import Warps, sample_at
 from hpd_core.video.inputs import open_footage
 from support import film
 
@@ -33,18 +40,18 @@ def test_frames_are_bounded_and_shared_equally(total, recordings):
 
 def test_rare_postures_are_chosen_over_a_long_sleep():
     random = np.random.default_rng(0)
-    crops = random.normal(0, 0.01, (1000, 32, 32))
-    crops[:30] += random.random((30, 4, 4)).repeat(8, 1).repeat(8, 2)
+    crops = random.normal(0, 0.01, (1000, 1, 32, 32))
+    crops[:30] += random.random((30, 1, 4, 4)).repeat(8, 2).repeat(8, 3)
     chosen = choose_diverse(crops, 100)
     assert len(set(chosen)) == 100 and set(range(30)) <= set(chosen)
 
 
 @pytest.mark.parametrize("timed", [True, False])
 def test_the_head_end_is_found_by_movement_or_by_shape(films, tmp_path, timed):
-    extract_frames(open_footage(films[0].video), ModelSettings(), 300).save(tmp_path / "frames.npz")
+    extract_frames(open_footage(films[0].video), Recipe(), 300).save(tmp_path / "frames.npz")
     frames = FrameSet.load(tmp_path / "frames.npz")
     speed = frames.speed if timed else frames.speed * np.nan
-    ends = find_head_ends(torch.from_numpy(frames.crops).float(), frames.elongation, speed)
+    ends = find_head_ends(torch.from_numpy(frames.contrast).float(), frames.elongation, speed, False)
     walking = (films[0].motion.behavior[frames.frames] == 0) & (abs(frames.speed) > 0.5) & (ends.side != 0)
     assert ends.cue == ("movement" if timed else "shape") and walking.sum() > 80
     assert (ends.side[walking] == np.sign(frames.speed[walking])).all()
@@ -53,9 +60,9 @@ def test_the_head_end_is_found_by_movement_or_by_shape(films, tmp_path, timed):
 @given(st.integers(0, 1000))
 def test_a_views_points_are_traced_back_to_the_crop(seed):
     coordinates = (2 * pixel_grid(128)).T.reshape(1, 2, 128, 128)
-    warps = Warps(DISTORTION, 16, 2.0, torch.device("cpu"))
+    warps = Warps(DISTORTION, 16, torch.device("cpu"))
     weights, _ = warps.draw(1, np.random.default_rng(seed))
-    seen = warps.views(coordinates, weights).flatten(2).mT
+    seen = sample_at(coordinates, warps.places(weights), 2.0).mT
     central = pixel_grid(16).norm(dim=-1) < 0.9
     torch.testing.assert_close(seen[:, central], warps.to_crop(pixel_grid(16)[None, central], weights))
 
@@ -75,16 +82,28 @@ def test_an_affine_warp_is_followed_exactly_and_does_not_bend():
     assert abs(spline.energy(moved[None])) < 1e-2 < spline.energy(anchors[None] ** 2)
 
 
-@pytest.mark.parametrize(("roots", "levels"), [(8, 2), (1, 4), (12, 1), (2, 5)])
-def test_training_steps_keep_every_tensor_on_the_device(roots, levels):
+@pytest.mark.parametrize(
+    "changes",
+    [{"roots": 1, "levels": 4}, {"roots": 12, "levels": 1}, {"animals": 3}, {"view": "side"}, {"view": "fixed"}],
+    ids=str,
+)
+def test_training_steps_keep_every_tensor_on_the_device(changes):
     """`meta` refuses to mix with CPU tensors, as a GPU does."""
-    shape, random = ModelSettings(roots=roots, levels=levels), np.random.default_rng(0)
-    networks, crops = Networks(shape).to("meta"), torch.zeros(2, 1, 96, 96, device="meta")
-    parts = PartTask(
-        networks.parts, plan_body(ELLIPSE[None], shape.tree), torch.ones(1, 64, 64), QUICK, Reconstruction(None), random
-    )
-    losses = parts.step([crops, torch.zeros(2, 48, 2, device="meta")], 0)
-    losses |= HeadingTask(networks.heading, 20, random).step([crops, torch.ones(2, device="meta")], 0)
+    shape, random, meta = hpd_core.recipe(**changes).shape, np.random.default_rng(0), torch.device("meta")
+    body = None if shape.view == "fixed" else Body(50, 20, -100, 500, 180)
+    networks, crops = Networks(shape, body).to(meta), torch.zeros(4, 3 if body else 1, 96, 96, device=meta)
+    stage = body and Stage(crops[:, :1], body, shape, 1.0)
+    common = QUICK, Reconstruction(None), random
+    if shape.view == "top":
+        plan = plan_body(ELLIPSE[None], shape.tree)
+        task = PartTask(networks.parts, Camera(shape, stage, meta), plan, torch.ones(1, 64, 64), *common)
+        losses = task.step([crops, torch.zeros(4, 48, 2, device=meta)], 0)
+    else:
+        task = LimbTask(networks.parts, Camera(shape, stage, meta), torch.zeros(len(shape.tree), 2), *common)
+        losses = task.step([crops, crops, torch.zeros(4, 3, 64, 64, device=meta)], 0)
+    if body:
+        task = FinderTask(networks.finder, stage, shape.view == "side", 20, meta)
+        losses |= task.step([crops[:, :2], *torch.ones(2, 4, device=meta)], 0)
     assert {loss.device.type for loss in losses.values()} == {"meta"}
 
 

@@ -16,7 +16,7 @@ from support import trajectory_of
 
 def write(path, trajectory, cuts=()):
     pieces = map(Poses._make, zip(*(np.split(values, cuts) for values in trajectory.poses), strict=True))
-    write_trajectory(path, pieces, trajectory.skeleton, trajectory.provenance)
+    write_trajectory(path, ((piece, None) for piece in pieces), trajectory.skeleton, trajectory.provenance)
     return path
 
 
@@ -58,7 +58,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
     before = write(tmp_path / "a.h5", trajectory).read_bytes()
 
     def pieces():
-        yield trajectory.poses
+        yield trajectory.poses, None
         raise InputError("the drive was unplugged")
 
     with pytest.raises(InputError):

@@ -32,7 +32,7 @@ def device(request):
 def trained(device, tmp_path_factory):
     """A model whose training was killed once, and resumed."""
     folder, shape = tmp_path_factory.mktemp("trained"), ModelSettings()
-    frames = [extract_frames(SimulatedFootage(simulate_motion(24, 0), RIG, 0), shape, 500)]
+    frames = [extract_frames(SimulatedFootage(simulate_motion(24, 0), RIG, 0), Recipe(shape), 500)]
     arguments = frames, folder / "model", Recipe(shape, TrainingSettings(steps=400)), device, folder / "checkpoint"
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(Checkpoint, "due", property(lambda checkpoint: len(checkpoint.phases) > 0))
@@ -66,7 +66,7 @@ def test_the_thesis_networks_and_losses_learn(device, vgg_folder, tmp_path):
     """A GPU has the published size."""
     size = {} if device.type == "cuda" else {"width": 4, "crop_size": 32, "batch_size": 4, "frames_at_once": 2}
     chosen = recipe("thesis-baseline", steps=30, roots=3, levels=2, **size)
-    frames = [extract_frames(SimulatedFootage(simulate_motion(2, 0), RIG, 0), chosen.shape, 50)]
+    frames = [extract_frames(SimulatedFootage(simulate_motion(2, 0), RIG, 0), chosen, 50)]
     train_model(frames, tmp_path / "model", chosen, device, tmp_path / "checkpoint", read_vgg(vgg_folder))
     history = Model.load(tmp_path / "model", device).manifest.training["history"]["parts"]
     assert list(history) == ["step", "pixels", "perceptual", "hierarchy", "equivariance"]

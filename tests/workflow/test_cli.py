@@ -18,8 +18,8 @@ def test_a_bad_video_gets_one_message_before_any_work(films, tmp_path, command, 
 
 
 def test_what_is_not_supported_is_refused(films, tmp_path):
-    assert_one_message(hpd("run", films[0].video, "--out", tmp_path, "--view", "side"), "must be top")
-    assert_one_message(hpd("train", films[0].video, "--out", tmp_path, "--animals", "2"), "must be 1")
+    assert_one_message(hpd("run", films[0].video, "--out", tmp_path, "--view", "below"), "must be top")
+    assert_one_message(hpd("train", films[0].video, "--out", tmp_path, "--animals", "99"), "between 1 and 32")
     assert_one_message(hpd("track", tmp_path, films[0].video, "--out", tmp_path / "a.h5"), "not an hpd model")
 
 

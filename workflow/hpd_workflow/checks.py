@@ -43,11 +43,17 @@ def labelled_pictures(dataset: Dataset) -> list[tuple[Footage, Matched]]:
     assert dataset.labels
     labels = read_labels(dataset.labels)
     labels.yardstick(dataset.between)
-    return find_pictures(labels, [one.video for one in dataset.listed], dataset.shape.needs_one_size)
+    arenas = {one.video: one.arena for one in dataset.listed}
+    if len(arenas) < len(dataset.listed):
+        raise InputError(
+            f"{labels.path}: cannot be shared out among several arenas of one video. Take `labels` out of the config, "
+            "and use `hpd evaluate` on each arena's trajectory."
+        )
+    return find_pictures(labels, arenas, dataset.shape.needs_one_size)
 
 
 def _check_recording(recording: Recording, alone: bool) -> None:
-    footage = open_footage(recording.video)
+    footage = open_footage(recording.video, arena=recording.arena)
     if recording.annotations:
         annotations = read_annotations(recording.annotations)
         annotations.require_within(footage.duration)
@@ -65,6 +71,11 @@ def _check_stored(project: Project, dataset: Dataset) -> None:
     fingerprint = dataset.manifest.fingerprint if dataset.has_model or not trainer else None
     if trainer:
         require_place_for_model(trainer.model)
+    if dataset.classified and dataset.shape.animals > 1:
+        raise InputError(
+            f"Dataset {dataset.name} has {dataset.shape.animals} animals in a picture, and behaviour is classified for "
+            "one. Take away its annotations or classifier."
+        )
     if not dataset.settings.classifier:
         return
     if fitter:

@@ -20,8 +20,9 @@ app = typer.Typer(
 )
 
 INPUT_HELP = "Videos, folders of videos, or folders of still images."
-View = Annotated[str | None, typer.Option(help="top, or fixed for the whole picture.", show_default="top")]
-Animals = Annotated[int | None, typer.Option(help="Animals in each picture. Only 1 is supported.", show_default="1")]
+View = Annotated[str | None, typer.Option(help="top, side, or fixed for a head-fixed animal.", show_default="top")]
+Animals = Annotated[int | None, typer.Option(help="The most animals in a picture.", show_default="1")]
+ARENA = typer.Option(metavar="X,Y,W,H", help="Left, top, width and height of the arena in pixels.", show_default="all")
 Recipe = Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="Folder of a model.")]
 Sheet = Annotated[Path, typer.Option(metavar="FILE.png", help="The picture to write.")]
@@ -50,6 +51,7 @@ def run(
     inputs: Annotated[list[Path] | None, typer.Argument(metavar="INPUT...", help=INPUT_HELP)] = None,
     view: View = None,
     animals: Animals = None,
+    arena: Annotated[list[str] | None, ARENA] = None,
     recipe: Recipe = None,
     annotations: Annotated[
         Path | None, typer.Option(help="A start,stop,behavior table, or a folder of them named like the videos.")
@@ -72,7 +74,7 @@ def run(
 
     options = {"recipe": recipe, "view": view, "animals": animals, "labels": labels and str(from_root(labels))}
     given = {key: value for key, value in options.items() if value is not None}
-    prepare_project(out, inputs or [], dataset, given, annotations)
+    prepare_project(out, inputs or [], dataset, given, annotations, arena or [])
     if start:
         targets = [retraining_target(out, dataset)] if retrain else []
         _run_project(out, [*targets, "ablation" if ablation else "all"], cores, profile)
@@ -86,6 +88,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="Folder for the model.")],
     view: View = None,
     animals: Animals = None,
+    arena: Annotated[list[str] | None, ARENA] = None,
     recipe: Recipe = None,
     seed: Annotated[int, typer.Option(help="Seed of every random draw.")] = 0,
     steps: Annotated[
@@ -100,7 +103,7 @@ def train(
     chosen = hpd_core.recipe(
         recipe or "default", view=view, animals=animals, seed=seed, steps=steps, vgg_folder=vgg_folder
     )
-    hpd_core.train(inputs, out, shape=chosen.shape, training=chosen.training, device=device)
+    hpd_core.train(inputs, out, shape=chosen.shape, training=chosen.training, arenas=arena or [], device=device)
     print(f"Model: {out}")
 
 
@@ -109,10 +112,11 @@ def track(
     model: Model,
     recording: Annotated[Path, typer.Argument(metavar="INPUT", help="A video, or a folder of still images.")],
     out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The trajectory file to write.")],
+    arena: Annotated[str | None, ARENA] = None,
     device: Device = "auto",
 ) -> None:
     """Track every frame of one recording."""
-    hpd_core.track(model, recording, out, device=device)
+    hpd_core.track(model, recording, out, arena=arena, device=device)
     print(f"Trajectory: {out}")
 
 

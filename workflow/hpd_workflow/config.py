@@ -14,7 +14,7 @@ from ruamel.yaml import YAML, YAMLError
 from hpd_analysis.settings import BehaviorSettings, ReportSettings
 from hpd_core.errors import InputError
 from hpd_core.files import read_text
-from hpd_core.recipes import Recipe, recipe
+from hpd_core.recipes import Recipe, values_of
 from hpd_core.settings import ModelSettings, Settings, TrainingSettings, setting
 from hpd_workflow.names import require_id
 
@@ -121,7 +121,9 @@ def _validated(body: object, kind: Any, where: str) -> Any:
     values = _settings(body, kind, where)
     try:
         if isinstance(name := values.get("recipe"), str):
-            values |= {group: start | values.get(group, {}) for group, start in asdict(recipe(name)).items()}
+            for group, keys in asdict(Recipe()).items():
+                start = {key: value for key, value in values_of(name).items() if key in keys}
+                values[group] = start | values.get(group, {})
         return _adapter(kind).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hpd_core.arena import Arena
 from hpd_core.errors import InputError
 from hpd_core.files import read_text, require_writable, unused_name, write_text
 from hpd_core.progress import notice
@@ -39,13 +40,20 @@ def prepare_demo(folder: Path) -> None:
 
 
 def prepare_project(
-    folder: Path, inputs: Sequence[Path], dataset: str | None, options: Mapping[str, Any], annotations: Path | None
+    folder: Path,
+    inputs: Sequence[Path],
+    dataset: str | None,
+    options: Mapping[str, Any],
+    annotations: Path | None,
+    arenas: Sequence[str] = (),
 ) -> None:
     """Add recordings to the project in `folder`, creating it if need be. Nothing is written unless all is well.
 
     `options` are the dataset's settings that were asked for: its recipe, its labels, and any of its shape.
     """
     videos = [from_root(video) for video in find_recordings(inputs)]
+    if arenas and not videos:
+        raise InputError(f"--arena goes with the videos that it is in. Name them, or fill in arena_px in {TABLE}.")
     if exists := (folder / CONFIG).exists():
         if not videos and not annotations and not options:
             return
@@ -59,7 +67,7 @@ def prepare_project(
     else:
         raise InputError(f"{folder}: holds no project yet. Name the videos to start one with.")
 
-    rows = _with_videos(before, videos, dataset, folder)
+    rows = _with_videos(before, videos, list(map(Arena.parse, arenas)), dataset, folder)
     if annotations:
         rows = _with_annotations(rows, videos, dataset, folder, from_root(annotations))
     check_project(Project.of(folder, config, rows))
@@ -117,15 +125,26 @@ def _videos_of(rows: list[Row], dataset: str, folder: Path) -> dict[int, Path]:
     }
 
 
-def _with_videos(rows: list[Row], videos: list[Path], dataset: str, folder: Path) -> list[Row]:
+def _with_videos(
+    rows: list[Row], videos: list[Path], arenas: Sequence[Arena | None], dataset: str, folder: Path
+) -> list[Row]:
+    """A row for each new video, or for each of its arenas."""
     listed = _videos_of(rows, dataset, folder)
-    known = {video.resolve() for video in listed.values()}
+    known: dict[Path, set[Arena | None]] = {}
+    for place, video in listed.items():
+        written = rows[place].optional("arena_px")
+        known.setdefault(video.resolve(), set()).add(Arena.parse(written) if written else None)
     taken = {(rows[place].optional("recording") or default_id(video)).casefold() for place, video in listed.items()}
-    added = []
-    for line, video in enumerate(
-        (one for one in videos if one.resolve() not in known), rows[-1].line + 1 if rows else 2
-    ):
-        name = default_id(video)
+    added: list[Row] = []
+    for video, (number, arena) in itertools.product(videos, enumerate(arenas or [None], 1)):
+        if video.resolve() in known:
+            if arena and arena not in known[video.resolve()]:
+                raise InputError(f"{video}: is in {folder / TABLE} already, without that arena. Set arena_px there.")
+            continue
+        name, line = (
+            default_id(video) + f"_arena{number}" * (len(arenas) > 1),
+            len(added) + (rows[-1].line if rows else 1) + 1,
+        )
         if name.casefold() in taken:
             longer = id_from(f"{video.parent.name}_{name}")
             options = itertools.chain([longer], (f"{longer}_{number}" for number in itertools.count(2)))
@@ -133,7 +152,14 @@ def _with_videos(rows: list[Row], videos: list[Path], dataset: str, folder: Path
         taken.add(name.casefold())
         if str(video) != str(video).strip() or re.search(r"[\ud800-\udfff]", str(video)):
             raise InputError(f"{str(video)!r}: has characters that a table of recordings cannot hold. Rename it.")
-        added.append(Row(folder / TABLE, line, {"video": str(video), "dataset": dataset, "recording": name}))
+        added.append(
+            Row(
+                folder / TABLE,
+                line,
+                {"video": str(video), "dataset": dataset, "recording": name}
+                | ({"arena_px": str(arena)} if arena else {}),
+            )
+        )
     return rows + added
 
 

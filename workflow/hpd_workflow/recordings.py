@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from hpd_core.arena import Arena
 from hpd_core.errors import InputError
 from hpd_core.stamps import Stamp, stamp_of
 from hpd_core.tables import Row, read_table
@@ -13,7 +14,7 @@ from hpd_workflow.config import nearest
 from hpd_workflow.names import id_from, require_id
 
 REQUIRED_COLUMNS = ("video", "dataset")
-OWN_COLUMNS = (*REQUIRED_COLUMNS, "recording", "annotations", "scale")
+OWN_COLUMNS = (*REQUIRED_COLUMNS, "recording", "annotations", "scale", "arena_px")
 RESULT_COLUMNS = ("behavior", "start", "stop", "total_s", "tracked_s", "share", "bouts", "held_out")
 MAX_RECORDINGS = 100_000
 
@@ -28,10 +29,11 @@ class Recording:
     """Pixels per centimetre."""
     details: dict[str, str] = field(default_factory=dict)
     """The animal, the session and the lab's own columns, which are copied into the results."""
+    arena: Arena | None = None
 
     @cached_property
     def stamp(self) -> Stamp:
-        return stamp_of(self.video)
+        return stamp_of(self.video, self.arena)
 
 
 def read_rows(table: Path) -> list[Row]:
@@ -59,8 +61,12 @@ def recordings_by_dataset(rows: list[Row], datasets: Collection[str], folder: Pa
             guess = nearest(row.text("dataset"), datasets)
             raise row.error(f"config.yaml has no dataset {row.text('dataset')!r}. The nearest is {guess}.")
         recording = _recording(row, folder)
-        if (line := first_line.setdefault((dataset, "video", recording.video.resolve()), row.line)) != row.line:
-            raise row.error(f"names the same video as line {line}. Delete one of the two.")
+        if (
+            line := first_line.setdefault((dataset, "video", (recording.video.resolve(), recording.arena)), row.line)
+        ) != row.line:
+            raise row.error(
+                f"names the same video as line {line}. Delete one of the two, or give each its own arena_px."
+            )
         if (line := first_line.setdefault((dataset, "id", recording.id.casefold()), row.line)) != row.line:
             raise row.error(
                 f"its results would be named {recording.id}, like those of line {line}. "
@@ -85,9 +91,10 @@ def _recording(row: Row, folder: Path) -> Recording:
         raise row.error(f"scale is {scale:g}. Give the pixels per centimetre, or leave it empty.")
     try:
         name = require_id(row.optional("recording") or default_id(video), "recording")
+        arena = Arena.parse(row.text("arena_px")) if row.optional("arena_px") else None
     except InputError as error:
         raise row.error(str(error)) from error
     details = {column: cell for column, cell in row.cells.items() if column not in OWN_COLUMNS}
     if "animal" in details:
         details["animal"] = row.optional("animal")
-    return Recording(name, video, project_path(folder, annotations) if annotations else None, scale, details)
+    return Recording(name, video, project_path(folder, annotations) if annotations else None, scale, details, arena)

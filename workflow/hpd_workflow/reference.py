@@ -29,7 +29,8 @@ These go under `cluster:`, beside `datasets:`, and matter only [on Slurm](cluste
 
 def config_text(name: str, settings: DatasetSettings) -> str:
     """A config of one dataset. Settings at their defaults are written as comments."""
-    start = recipe(settings.recipe)
+    start = recipe(settings.recipe, view=settings.shape.view, animals=settings.shape.animals)
+    start = start.changed(view=recipe(settings.recipe).shape.view, animals=1)
     defaults, cluster = DatasetSettings(shape=start.shape, training=start.training), ClusterSettings()
     lines = [f"format_version: {FORMAT_VERSION}", "cluster:  # for --profile slurm", *_yaml_lines(cluster, cluster, 2)]
     return "\n".join([*lines, "datasets:", f"  {_value(name)}:", *_yaml_lines(settings, defaults, 4), ""])
@@ -52,9 +53,9 @@ def _yaml_lines(settings: object, defaults: object, indent: int) -> Iterator[str
 
 def _table(settings: object) -> str:
     rows = ["| Setting | Default | Range | Meaning |\n|---|---|---|---|\n"]
-    for group, spec, value in _each_setting(settings):
+    for group, spec, _ in _each_setting(settings):
         limits = " to ".join(dict.fromkeys(map(str, spec.metadata["limits"] or ())))
-        key, default = f"{group}.{spec.name}".lstrip("."), _value(value).strip('"')
+        key, default = f"{group}.{spec.name}".lstrip("."), _value(spec.default).strip('"')
         rows.append(f"| `{key}` | {default and f'`{default}`'} | {limits} | {spec.metadata['meaning']} |\n")
     return "".join(rows)
 

@@ -16,7 +16,7 @@ def remarks_on(dataset: Dataset) -> list[str]:
     remarks = []
     if dataset.has_model and not dataset.settings.model:
         kept = asdict(dataset.manifest.settings) | dataset.manifest.training["settings"]
-        asked = asdict(dataset.settings.shape) | asdict(dataset.settings.training)
+        asked = dataset.recipe.values
         if changed := [
             f"{key} {kept[key]} (now {value})" for key, value in asked.items() if kept.get(key, value) != value
         ]:

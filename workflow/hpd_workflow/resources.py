@@ -51,7 +51,7 @@ def _trajectory_mb(dataset: Dataset, recordings: list[Recording]) -> list[float]
 
 
 def _crops_mb(dataset: Dataset) -> float:
-    bytes_each = 1 if dataset.settings.shape.view == "fixed" else 4.5
+    bytes_each = 1 if dataset.settings.training.objective == "thesis" and dataset.shape.view == "fixed" else 6
     return dataset.settings.training.frames * dataset.settings.shape.crop_size**2 * bytes_each / 10**6
 
 
@@ -60,10 +60,10 @@ def _extracting(dataset: Dataset, batch: list[Recording]) -> Need:
 
 
 def _training(dataset: Dataset, _: list[Recording]) -> Need:
-    training, shape = dataset.settings.training, dataset.settings.shape
+    training, shape = dataset.recipe.training, dataset.settings.shape
     batch, frame_mb = training.batch_size or 8, shape.bytes_per_frame / 10**6
     megabytes = 4000 + 12 * _crops_mb(dataset) + min(batch, training.frames_at_once or batch) * frame_mb
-    return Need(megabytes, 10 + training.steps * batch * frame_mb / 30_000)
+    return Need(megabytes, 10 + training.steps * batch * frame_mb / 10_000)
 
 
 def _tracking(dataset: Dataset, batch: list[Recording]) -> Need:

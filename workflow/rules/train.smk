@@ -2,8 +2,9 @@ trained_here = [dataset for dataset in datasets.values() if not dataset.settings
 
 
 def extraction_key(dataset, recordings):
+    training = dataset.settings.training
     stamps = [(recording.id, dataset.simulated or recording.stamp) for recording in recordings]
-    return digest_of(dataset.settings.shape, dataset.settings.training.frames, len(dataset.recordings), stamps)
+    return digest_of(dataset.settings.shape, training.frames, training.objective, len(dataset.recordings), stamps)
 
 
 def vgg_for(dataset):

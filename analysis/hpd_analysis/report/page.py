@@ -7,29 +7,26 @@ from pathlib import Path
 
 import jinja2
 import matplotlib
-import numpy as np
 
 from hpd_analysis.annotations import read_annotations
 from hpd_analysis.classifier_manifest import ClassifierManifest, Score
 from hpd_analysis.predictions import Predictions, Total
+from hpd_analysis.quality import SURE_LIKELIHOOD, Quality, assess
 from hpd_analysis.report import plots
-from hpd_analysis.report.overlay import Overlay, draw_overlay
+from hpd_analysis.report.overlay import Overlay, draw_frames, draw_overlay
 from hpd_analysis.report.style import PLOT_STYLE, data_uri, figure_uri
 from hpd_analysis.settings import ReportSettings
 from hpd_core.errors import InputError
 from hpd_core.files import write_text
 from hpd_core.model.manifest import EXAMPLES, Manifest
-from hpd_core.trajectory import Skeleton, Trajectory, frame_durations, pauses
+from hpd_core.tables import write_table
+from hpd_core.trajectory import Skeleton, Trajectory
 from hpd_core.trajectory_file import read_trajectory
 from hpd_core.version import __version__
 
-SURE_LIKELIHOOD = 0.5
-WORRYING_SHARE = 0.05
-"""Of frames with no animal, or an unsure one, from which the report draws attention to a recording."""
 WORRYING_F1 = 0.5
-WORRYING_REVERSALS = 0.005
-REVERSAL_MAX_S = 0.11
-"""No rodent turns by more than a right angle in this time, so its head and tail have been mistaken."""
+MAX_WORST_SHEETS = 12
+"""Recordings whose worst frames are shown because they have a problem."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +62,11 @@ class _Section:
 
     entry: Entry
     problems: list[str] = field(default_factory=list)
-    frames: int | None = None
-    seconds: float = math.nan
-    found: float = math.nan
-    unsure: float = math.nan
-    reversals: int | None = None
+    quality: Quality | None = None
+    worst: list[tuple[str, str]] = field(default_factory=list)
+    """Captions and pictures."""
+    times: list[tuple[float, float]] = field(default_factory=list)
+    """Of each moment of uncertain identity."""
     totals: list[Total] = field(default_factory=list)
     overlay: Overlay | None = None
     path: str = ""
@@ -79,7 +76,7 @@ class _Section:
 def write_report(path: Path, contents: Contents, settings: ReportSettings) -> None:
     model, sections = Manifest.read(contents.model), []
     skeleton: Skeleton | None = None
-    filmed = plotted = 0
+    filmed = plotted = pictured = 0
     with matplotlib.rc_context(PLOT_STYLE):  # type: ignore[arg-type]
         for entry in contents.entries:
             sections.append(section := _Section(entry))
@@ -94,11 +91,13 @@ def write_report(path: Path, contents: Contents, settings: ReportSettings) -> No
                     trajectory,
                     filmed < settings.filmed_recordings,
                     plotted < settings.plotted_recordings,
+                    pictured < min(MAX_WORST_SHEETS, settings.plotted_recordings),
                     settings,
                 )
             except InputError as error:
                 section.problems.append(str(error))
-            filmed, plotted = filmed + bool(section.overlay), plotted + bool(section.path)
+            filmed, plotted = filmed + bool(section.overlay), plotted + bool(section.path or section.ethogram)
+            pictured += bool(section.worst)
         unit = "body lengths (head to the right)" if model.body else "share of the picture, from its centre"
         tree = figure_uri(plots.part_tree(skeleton, unit)) if skeleton else ""
         curves = figure_uri(plots.training_curves(model.training["history"]))
@@ -124,10 +123,11 @@ def write_report(path: Path, contents: Contents, settings: ReportSettings) -> No
         curves=curves,
         examples=data_uri(examples.read_bytes(), "image/png") if examples.exists() else "",
         classifier=classifier,
-        remarks=[*contents.remarks, *(poorly_classified(classifier.scores) if classifier else [])],
+        remarks=[*model.doubts, *contents.remarks, *(poorly_classified(classifier.scores) if classifier else [])],
         sure_likelihood=SURE_LIKELIHOOD,
         version=__version__,
     )
+    _write_quality(path.with_name("quality.csv"), sections)
     write_text(path, page)
 
 
@@ -137,36 +137,30 @@ def poorly_classified(scores: list[Score]) -> list[str]:
     return [f"F1 is under {WORRYING_F1} for {poor}, so the predicted times are unreliable."] if poor else []
 
 
-def count_reversals(trajectory: Trajectory) -> int | None:
-    """How often the body turns by over a right angle from one frame to the next; None if frames are too far apart."""
-    poses, rest = trajectory.poses, trajectory.skeleton.rest_pose
-    heading = poses.position @ (rest - rest.mean()).conj()
-    close = np.diff(poses.time) <= REVERSAL_MAX_S
-    return int((close & ((heading[1:] * heading[:-1].conj()).real < 0)).sum()) if close.any() else None
+def _write_quality(path: Path, sections: list[_Section]) -> None:
+    figures = ("frames", "seconds", "found", "unsure", "jumps", "flips", "collapsed", "unfamiliar")
+    rows = (
+        [one.entry.name, *(getattr(one.quality, name, None) for name in figures)]
+        + ([" ".join(one.quality.dead_parts), len(one.quality.uncertain)] if one.quality else [None, None])
+        + [" ".join(one.problems)]
+        for one in sections
+    )
+    write_table(path, ["recording", *figures, "dead_parts", "uncertain_moments", "problems"], rows)
 
 
-def _describe(section: _Section, trajectory: Trajectory, film: bool, plot: bool, settings: ReportSettings) -> None:
-    entry, poses = section.entry, trajectory.poses
-    section.frames, section.found = len(poses.time), float(poses.found.mean())
-    section.seconds = float(poses.time[-1] + frame_durations(poses.time)[-1])
-    if problem := trajectory.provenance["problem"]:
-        section.problems.append(problem)
-    if (paused := pauses(poses.time)).any():
-        unseen = section.seconds - frame_durations(poses.time).sum()
-        section.problems.append(
-            f"It has no pictures for {unseen:.1f} s, in {paused.sum()} pause(s). No total counts that time."
-        )
-    if section.found < 1 - WORRYING_SHARE and trajectory.provenance["body"]:
-        section.problems.append(f"The animal was not found in {1 - section.found:.0%} of the frames.")
-    if not section.found:
+def _describe(
+    section: _Section, trajectory: Trajectory, film: bool, plot: bool, room: bool, settings: ReportSettings
+) -> None:
+    """With `room`, a recording that has a problem gets its worst frames shown."""
+    entry, time = section.entry, trajectory.poses.time
+    section.quality = quality = assess(trajectory)
+    section.problems += quality.problems
+    section.times = [(time[moment.first], time[moment.last]) for moment in quality.uncertain]
+    if film or (room and quality.problems):
+        section.worst = draw_frames(entry.video, trajectory, quality.worst)
+    if not quality.found:
         return
-    section.unsure = float((np.median(poses.likelihood[poses.found], axis=1) < SURE_LIKELIHOOD).mean())
-    section.reversals = count_reversals(trajectory)
-    if section.unsure > WORRYING_SHARE:
-        section.problems.append(f"The pose is unsure in {section.unsure:.0%} of the frames in which it was found.")
-    if (section.reversals or 0) > WORRYING_REVERSALS * poses.found.sum():
-        section.problems.append(f"Head and tail change places {section.reversals} times.")
-    if plot:
+    if plot and trajectory.provenance["body"]:
         section.path = figure_uri(plots.path_and_occupancy(trajectory, entry.scale))
     if entry.predictions:
         predictions = Predictions.load(entry.predictions)

@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from hpd_analysis.annotations import Annotations, Bout
 from hpd_analysis.predictions import Predictions
 from hpd_analysis.report.style import ACCENT, INK, MUTED, part_colours
-from hpd_core.trajectory import Skeleton, Trajectory, frame_durations
+from hpd_core.trajectory import Skeleton, Trajectory, animal_names, frame_durations
 
 WIDTH = 8.5
 OCCUPANCY_BINS = 32
@@ -66,26 +66,32 @@ def training_curves(history: Mapping[str, Mapping[str, Sequence[float]]]) -> Fig
 def path_and_occupancy(trajectory: Trajectory, scale: float | None) -> Figure:
     """Of the mean of the leaves. `scale` is pixels per centimetre. Stills are counted, and not joined by a line."""
     poses, per_unit, unit = trajectory.poses, scale or 1, "cm" if scale else "px"
-    centre = poses.position[:, trajectory.skeleton.leaves].mean(axis=1) / per_unit
-    width, height = np.array(trajectory.provenance["size"]) / per_unit
-    timed = np.isfinite(poses.time).all()
+    centres = poses.position[..., trajectory.skeleton.leaves].mean(axis=-1).reshape(len(poses.time), -1) / per_unit
+    left, top, width, height = (
+        np.array(trajectory.provenance.get("arena") or [0, 0, *trajectory.provenance["size"]]) / per_unit
+    )
+    timed, several = np.isfinite(poses.time).all(), poses.animals > 1
     figure = Figure((WIDTH, float(np.clip(3.3 * height / width + 0.5, 2, 5))))
     path, occupancy = figure.subplots(1, 2)
-    if timed:
-        step, points = math.ceil(len(centre) / PATH_PIECES), np.c_[centre.real, centre.imag]
+    if not timed:
+        path.scatter(centres.real, centres.imag, 6, ACCENT)
+    elif several:
+        path.plot(centres.real, centres.imag, linewidth=0.8, label=animal_names(poses.animals))
+        figure.legend(loc="outside lower left", ncols=min(8, poses.animals), frameon=False)
+    else:
+        step, points = math.ceil(len(centres) / PATH_PIECES), np.c_[centres.real, centres.imag]
         pieces = [points[start : start + step + 1] for start in range(0, len(points), step)]
         lines = path.add_collection(LineCollection(pieces, array=poses.time[::step], cmap="viridis", linewidths=0.8))
         figure.colorbar(lines, label="time (s)", shrink=0.8)
-    else:
-        path.scatter(centre.real, centre.imag, 6, ACCENT)
-    weights = frame_durations(poses.time) if timed else np.ones(len(centre))
-    cell, found = max(width, height) / OCCUPANCY_BINS, poses.found
-    edges = [np.arange(math.ceil(side / cell) + 1) * cell for side in (width, height)]
-    inside = centre.real[found].clip(0, edges[0][-1]), centre.imag[found].clip(0, edges[1][-1])
+    weights = (frame_durations(poses.time) if timed else np.ones(len(centres))).repeat(poses.animals)
+    centre = centres.ravel()
+    cell, found = max(width, height) / OCCUPANCY_BINS, poses.found.ravel()
+    edges = [start + np.arange(math.ceil(side / cell) + 1) * cell for start, side in ((left, width), (top, height))]
+    inside = centre.real[found].clip(left, edges[0][-1]), centre.imag[found].clip(top, edges[1][-1])
     *_, mesh = occupancy.hist2d(*inside, edges, weights=weights[found], cmap="Blues", norm=PowerNorm(0.5, vmin=0))
     figure.colorbar(mesh, label="seconds" if timed else "pictures", shrink=0.8)
     for axes, title in ((path, "Path" if timed else "Positions"), (occupancy, "Occupancy")):
-        axes.set(title=title, xlim=(0, width), ylim=(height, 0), aspect="equal", xlabel=f"x ({unit})")
+        axes.set(title=title, xlim=(left, left + width), ylim=(top + height, top), aspect="equal", xlabel=f"x ({unit})")
         axes.spines[:].set_visible(True)
     path.set_ylabel(f"y ({unit})")
     return figure

@@ -32,16 +32,15 @@ def extract(dataset: Dataset, batch: str) -> None:
     from hpd_core.training.extraction import extract_frames, frames_per_recording
     from hpd_core.video.inputs import open_footage
 
-    shape = dataset.settings.shape
+    recipe = dataset.recipe
     counts = frames_per_recording(dataset.settings.training.frames, len(dataset.recordings))
     count_of = {recording.id: count for recording, count in zip(dataset.recordings, counts, strict=True)}
     with atomic_output(dataset.frames / batch) as folder:
         folder.mkdir()
         for recording in (one for one in dataset.batches[batch] if count_of[one.id]):
             try:
-                frames = extract_frames(
-                    open_footage(recording.video, shape.needs_one_size), shape, count_of[recording.id]
-                )
+                footage = open_footage(recording.video, recipe.shape.needs_one_size, recording.arena)
+                frames = extract_frames(footage, recipe, count_of[recording.id])
             except Exception as error:
                 notice(f"Left out of training: {_blame_recording(recording, error)}")
             else:
@@ -79,7 +78,8 @@ def track(dataset: Dataset, batch: str) -> None:
             try:
                 require_place_for_trajectory(out)
                 out.unlink(missing_ok=True)
-                outcome = track_recording(model, open_footage(recording.video, dataset.shape.needs_one_size), out)
+                footage = open_footage(recording.video, dataset.shape.needs_one_size, recording.arena)
+                outcome = track_recording(model, footage, out)
             except Exception as error:
                 write_text(failure, _blame_recording(recording, error))
             else:

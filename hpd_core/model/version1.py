@@ -1,4 +1,4 @@
-"""Telling which way the animal faces from a single crop."""
+"""The heading network of a model of format version 1, which has no finder."""
 
 import torch
 from torch import Tensor, nn
@@ -8,16 +8,6 @@ from hpd_core.model.gaussians import pixel_grid
 from hpd_core.model.layers import convolution, run_network
 
 VIEW_SIZE = 32
-ROUND_ELONGATION, AXIS_TRUST = 1.3, 5.0
-
-
-def steady_heading(towards_head: Tensor, elongation: Tensor) -> Tensor:
-    """Pull the network's answers (n, 2) towards the silhouette's long axis, which is the crop's x.
-
-    The axis is the more exact of the two for a stretched animal, and means nothing for a curled one.
-    """
-    pull = AXIS_TRUST * (elongation - ROUND_ELONGATION).clamp(min=0) * towards_head[:, 0].sign()
-    return towards_head + functional.pad(pull[:, None], (0, 1))
 
 
 class HeadingNet(nn.Module):

@@ -1,0 +1,52 @@
+"""What the part model is shown of a recording's pictures, and the way back to their pixels."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from torch import Tensor
+
+from hpd_core.localisation.body import Body
+from hpd_core.video.footage import Footage
+
+SURE_HEADING = 0.7
+"""The length of a network's answer for the heading from which it counts as certain."""
+
+
+class Crops(NamedTuple):
+    rows: np.ndarray
+    """(n,) which picture each crop is from, in order."""
+    pictures: Tensor
+    """(n, channels, size, size)."""
+    centre: np.ndarray
+    """(n,) complex, in source pixels."""
+    axes: np.ndarray
+    """(n, 2) complex: from the centre to the middles of the crop's right and bottom edges."""
+    confidence: np.ndarray
+    """(n,) from 0 to 1, that the crop shows an animal the right way round."""
+
+
+class Framer(Protocol):
+    bytes_per_picture: int
+    """Once it is reduced."""
+
+    def reduce(self, picture: np.ndarray) -> Any:
+        """What `cut` needs of a picture, so that whole ones do not wait in memory."""
+
+    def cut(self, reduced: Sequence[Any], time: np.ndarray) -> Crops | None:
+        """None if nothing is found. `time` is NaN for pictures that are not known to be close in time."""
+
+
+class Framing(NamedTuple):
+    """How one recording is to be cropped."""
+
+    framer: Framer | None
+    """None if it does not show the model's kind of animal."""
+    footage: Footage
+    """The recording as the model has to see it."""
+    body: Body | None = None
+    """The animal's size in this recording."""
+    problem: str = ""
+    """What the user should know; usually nothing."""
+    unfamiliar: float | None = None
+    """The share of the recording's crops that are unlike those that the model was trained on."""

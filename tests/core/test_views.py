@@ -1,0 +1,41 @@
+"""Side views and head-fixed animals, on a walker whose paws are known."""
+
+import numpy as np
+
+import hpd_core
+from hpd_core.simulation.walker import LENGTH, Walk
+from hpd_core.trajectory_file import read_trajectory
+from support import save_video
+
+
+def trained_and_tracked(folder, view, **changes):
+    seen, unseen = (Walk.simulate(12, seed, held=view == "fixed") for seed in (0, 1))
+    recipe = hpd_core.recipe(view=view, frames=400, **changes)
+    model = hpd_core.train(
+        save_video(folder / "a.mp4", seen.pictures(0)), folder / "m", shape=recipe.shape, training=recipe.training
+    )
+    return unseen, read_trajectory(
+        hpd_core.track(model, save_video(folder / "b.mp4", unseen.pictures(1)), folder / "b.h5")
+    )
+
+
+def test_from_the_side_parts_keep_their_place_on_the_body_whichever_way_it_faces(tmp_path):
+    walk, trajectory = trained_and_tracked(tmp_path, "side", steps=600)
+    offsets = (trajectory.poses.position - walk.centre[:, None]) / LENGTH
+    on_body = offsets.real * walk.facing[:, None] + 1j * offsets.imag
+    assert (
+        trajectory.poses.found.all()
+        and np.median(abs(on_body - np.median(on_body.real, 0) - 1j * np.median(on_body.imag, 0))) < 0.04
+    )
+    # The head is to the right in the rest pose, and gravity points down.
+    assert abs(on_body.mean(axis=0) - trajectory.skeleton.rest_pose).mean() < 0.12
+    assert np.corrcoef(on_body.mean(axis=0).real, trajectory.skeleton.rest_pose.real)[0, 1] > 0.9
+
+
+def test_head_fixed_parts_follow_the_paws_and_not_the_rig(tmp_path):
+    walk, trajectory = trained_and_tracked(tmp_path, "fixed", steps=500, crop_size=64, roots=4)
+    position = trajectory.poses.position
+    offsets = position[:, :, None] - walk.paws[:, None]
+    following = np.where(abs(offsets).mean(axis=0) < 0.1 * LENGTH, offsets.std(axis=0), np.inf).min(axis=0)
+    assert (following < 0.4 * walk.paws.std(axis=0)).all()
+    assert position.imag.mean(axis=0).min() > 40
