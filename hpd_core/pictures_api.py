@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from hpd_core.api import PathLike
+from hpd_core.api import PathLike, Region
+from hpd_core.arena import Arena
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_writable
 from hpd_core.model.manifest import Manifest
@@ -27,6 +28,7 @@ def transfer(
     take: Literal["appearance", "pose"] = "appearance",
     parts: Iterable[str] = (),
     count: int = 6,
+    arena: Region | None = None,
     device: str = "auto",
 ) -> Path:
     """A PNG grid of `base`'s pictures, each given the appearance or pose of each of `donor`'s.
@@ -37,28 +39,38 @@ def transfer(
         raise InputError(f"take is {take!r}, and must be appearance or pose.")
     tree = Manifest.read(Path(model)).settings.tree
     chosen = tree.with_descendants([parts] if isinstance(parts, str) else parts) or range(len(tree))
-    network, (bases, donors) = _sampled(Path(model), [Path(base), Path(donor)], Path(out), count, device)
+    network, (bases, donors) = _sampled(Path(model), [Path(base), Path(donor)], Path(out), count, arena, device)
 
     from hpd_core import rebuilding
 
     return _save(rebuilding.grid_png(bases, donors, rebuilding.transfer(network, bases, donors, take, chosen)), out)
 
 
-def panels(model: PathLike, recording: PathLike, out: PathLike, *, count: int = 6, device: str = "auto") -> Path:
+def panels(
+    model: PathLike,
+    recording: PathLike,
+    out: PathLike,
+    *,
+    count: int = 6,
+    arena: Region | None = None,
+    device: str = "auto",
+) -> Path:
     """A PNG sheet of pictures with their keypoints, maps, Gaussians, blobs and reconstruction."""
-    network, (crops,) = _sampled(Path(model), [Path(recording)], Path(out), count, device)
+    network, (crops,) = _sampled(Path(model), [Path(recording)], Path(out), count, arena, device)
 
     from hpd_core.model.panels import panels_png
 
     return _save(panels_png(network, crops), out)
 
 
-def pixel_error(model: PathLike, recording: PathLike, *, device: str = "auto") -> float:
+def pixel_error(model: PathLike, recording: PathLike, *, arena: Region | None = None, device: str = "auto") -> float:
     """The thesis's Eq. 4.1, over up to 1,000 frames spread over a recording. NaN if the animal is in none."""
     from hpd_core.video.footage import spread_indices
     from hpd_core.video.inputs import open_footage
 
-    footage = open_footage(Path(recording), Manifest.read(Path(model)).settings.needs_one_size)
+    footage = open_footage(
+        Path(recording), Manifest.read(Path(model)).settings.needs_one_size, Arena.parse(arena) if arena else None
+    )
 
     from hpd_core.devices import choose_device
     from hpd_core.model.model import Model
@@ -68,9 +80,12 @@ def pixel_error(model: PathLike, recording: PathLike, *, device: str = "auto") -
     return mean_pixel_error(Model.load(Path(model), choose_device(device)), [(footage, frames)])
 
 
-def _sampled(model: Path, inputs: list[Path], out: Path, count: int, device: str) -> "tuple[PartModel, list[Tensor]]":
+def _sampled(
+    model: Path, inputs: list[Path], out: Path, count: int, arena: Region | None, device: str
+) -> "tuple[PartModel, list[Tensor]]":
     from hpd_core.video.inputs import IMAGE_SUFFIXES, open_footage
     from hpd_core.video.stills import Stills
+    from hpd_core.video.viewed import Viewed
 
     if not 1 <= count <= MAX_PICTURES:
         raise InputError(f"count is {count}, and must be between 1 and {MAX_PICTURES}.")
@@ -85,6 +100,7 @@ def _sampled(model: Path, inputs: list[Path], out: Path, count: int, device: str
         else open_footage(path, one_size)
         for path in inputs
     ]
+    windows = [Viewed(one, Arena.parse(arena) if arena else None) for one in recordings]
     require_writable(out)
 
     from hpd_core.devices import choose_device
@@ -92,7 +108,7 @@ def _sampled(model: Path, inputs: list[Path], out: Path, count: int, device: str
     from hpd_core.rebuilding import sample_crops
 
     loaded = Model.load(model, choose_device(device))
-    return loaded.networks.parts, [sample_crops(loaded, footage, count) for footage in recordings]
+    return loaded.networks.parts, [sample_crops(loaded, footage, count) for footage in windows]
 
 
 def _save(png: bytes, out: PathLike) -> Path:

@@ -98,3 +98,17 @@ def frame_durations(time: np.ndarray) -> np.ndarray:
     steps = np.diff(time)
     usual = np.median(steps) if len(steps) else 0.0
     return np.where(pauses(time), usual, np.append(steps, usual))
+
+
+def facing(trajectory: Trajectory) -> np.ndarray:
+    """(frames,) complex, for one animal: towards its head, and as long as the rest pose's unit is in pixels.
+
+    From the side it is to the left or right, whatever the posture. In a fixed view it is always to the right.
+    """
+    leaves, view = trajectory.skeleton.leaves, trajectory.provenance.get("view", "top")
+    points, rest = trajectory.poses.position[:, leaves].astype(complex), trajectory.skeleton.rest_pose[leaves]
+    points, rest = points - points.mean(axis=1, keepdims=True), rest - rest.mean()
+    if view == "top":
+        return points @ rest.conj() / (abs(rest) ** 2).sum()
+    side = np.where(points.real @ rest.real < 0, -1, 1) if view == "side" else 1
+    return side * points.std(axis=1) / (rest.std() or 1) + 0j

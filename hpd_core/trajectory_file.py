@@ -130,18 +130,20 @@ class Origin(NamedTuple):
     inner_parts: list[str]
     """Those that have children."""
     fingerprint: str
+    arena: list[int] | None
 
 
 def read_origin(path: Path) -> Origin:
-    """What a trajectory was tracked from. All is empty for a file that another tracker wrote."""
+    """What a trajectory was tracked from. Of another tracker's file, at most the video's name is known."""
     with h5py.File(path, "r", locking=False) as file:
         if "hpd" not in file:
-            return Origin("", [], [], "")
+            return Origin(path.name.partition("DLC")[0] if "DLC" in path.name else "", [], [], "", None)
     with _opened(path) as file:
         group = file["hpd"]
         images = group["images"].asstr("utf-8")[:].tolist() if "images" in group else []
         inner = group["names"].asstr()[:][[parent for parent in group["parents"][:] if parent >= 0]].tolist()
-        return Origin(json.loads(group.attrs["provenance"])["source"], images, inner, group.attrs["fingerprint"])
+        provenance = json.loads(group.attrs["provenance"])
+        return Origin(provenance["source"], images, inner, group.attrs["fingerprint"], provenance.get("arena"))
 
 
 def is_trajectory_of(path: Path, stamp: Stamp, fingerprint: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_version
-from hpd_core.trajectory import Trajectory, pauses
+from hpd_core.trajectory import Trajectory, facing, pauses
 
 FORMAT_VERSION = 1
 """Classifiers store this too: any change to what a feature means needs a new version."""
@@ -57,27 +57,36 @@ def compute_features(trajectory: Trajectory) -> Features:
 def posture_and_movement(trajectory: Trajectory) -> np.ndarray:
     """(frames, signals): forward, sideways and turning speed; length; width; then each leaf's place and speed.
 
-    Sideways measures have no sign, as a behaviour is the same to the left and to the right.
+    From above, sideways measures have no sign, as a behaviour is the same to the left and to the right. In other views
+    they are downwards.
     """
     time, leaves, found = trajectory.poses.time, trajectory.skeleton.leaves, trajectory.poses.found
-    points, rest = trajectory.poses.position[:, leaves].astype(complex), trajectory.skeleton.rest_pose[leaves]
-    centre, rest = points.mean(axis=1), rest - rest.mean()
-    fit = (points - centre[:, None]) @ rest.conj() / (abs(rest) ** 2).sum()
+    points, fit = trajectory.poses.position[:, leaves].astype(complex), facing(trajectory)
     # A high quantile: the animal at full stretch, however much of the recording it spends hunched.
     body_length = np.quantile(abs(fit[found]), 0.9) if found.any() else np.nan
-    heading = np.exp(1j * np.angle(fit))
-    posture = (points - centre[:, None]) * heading.conj()[:, None] / body_length
+    centre, heading = points.mean(axis=1), np.exp(1j * np.angle(fit))
+    upright = trajectory.provenance.get("view", "top") != "top"
+
+    def as_it_sees(offsets: np.ndarray) -> np.ndarray:
+        """(frames, k), with +x ahead."""
+        turned = offsets * heading.conj()[:, None] / body_length
+        return turned.real + 1j * offsets.imag / body_length if upright else turned
+
+    def across(offsets: np.ndarray) -> np.ndarray:
+        return offsets.imag if upright else abs(offsets.imag)
+
+    posture = as_it_sees(points - centre[:, None])
 
     before, after = _neighbours(time)
     stretch = np.append(0, np.cumsum(pauses(time)))
     elapsed = np.where(
         (time[after] > time[before]) & (stretch[after] == stretch[before]), time[after] - time[before], np.nan
     )
-    velocity = (centre[after] - centre[before]) * heading.conj() / body_length / elapsed
+    velocity = as_it_sees((centre[after] - centre[before])[:, None])[:, 0] / elapsed
     turning = np.angle(heading[after] * heading[before].conj()) / elapsed
     limb_speed = abs(posture[after] - posture[before]) / elapsed[:, None]
-    whole_body = [velocity.real, abs(velocity.imag), abs(turning), np.ptp(posture.real, 1), np.ptp(posture.imag, 1)]
-    return np.column_stack([*whole_body, posture.real, abs(posture.imag), limb_speed])
+    whole_body = [velocity.real, across(velocity), abs(turning), np.ptp(posture.real, 1), np.ptp(posture.imag, 1)]
+    return np.column_stack([*whole_body, posture.real, across(posture), limb_speed])
 
 
 def moving_mean(values: np.ndarray, time: np.ndarray, seconds: float) -> np.ndarray:

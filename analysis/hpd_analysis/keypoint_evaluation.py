@@ -15,7 +15,7 @@ from hpd_core.labels.deeplabcut import read_deeplabcut_h5
 from hpd_core.labels.matching import Match, match_frames
 from hpd_core.labels.reading import read_labels
 from hpd_core.model.manifest import Manifest
-from hpd_core.trajectory_file import read_origin
+from hpd_core.trajectory_file import Origin, read_origin
 
 MEANINGS = {
     "frames": "labelled frames that were scored",
@@ -57,12 +57,12 @@ def evaluate(
     return score_keypoints(tracks.position[frames[kept]], tracks.names, leaves, truth.rows(kept), map, scored, between)
 
 
-def recording_of(trajectory: Path, model: Path) -> Path:
+def origin_of(trajectory: Path, model: Path) -> Origin:
     """What `model` tracked to give the trajectory."""
     origin = read_origin(trajectory)
     if origin.fingerprint != Manifest.read(model).fingerprint:
         raise InputError(f"{trajectory}: was not tracked by {model}. Name the model that it came from.")
-    return Path(origin.source)
+    return origin
 
 
 def scores_json(scores: Mapping[str, Any]) -> str:

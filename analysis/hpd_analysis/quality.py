@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpd_core.trajectory import Trajectory, animal_names, frame_durations, pauses
+from hpd_core.trajectory import Trajectory, animal_names, facing, frame_durations, pauses
 
 SURE_LIKELIHOOD = 0.5
 WORRYING_SHARE, WORRYING_RATE = 0.05, 0.005
@@ -123,12 +123,9 @@ def _jumps(animal: Trajectory) -> np.ndarray:
 
 
 def _flips(animal: Trajectory) -> np.ndarray:
-    poses, rest = animal.poses, animal.skeleton.rest_pose
-    heading = poses.position @ (rest - rest.mean()).conj()
-    if animal.provenance.get("view") == "side":
-        heading = poses.position.real @ (rest - rest.mean()).real
-    turned = (np.diff(poses.time) <= FLIP_MAX_S) & ((heading[1:] * heading[:-1].conj()).real < 0)
-    return np.append(False, turned) & bool(animal.provenance["body"])
+    heading = facing(animal)
+    turned = (heading[1:] * heading[:-1].conj()).real < 0
+    return np.append(False, turned & (np.diff(animal.poses.time) <= FLIP_MAX_S))
 
 
 def _dead_parts(trajectory: Trajectory) -> list[str]:

@@ -35,16 +35,21 @@ def match_frames(labels: Labels, recording: str, length: int, images: Sequence[s
         )
     labels = labels.rows(own) if own and how != "order" else labels
     places, frame_of = labels.places, {image.casefold(): frame for frame, image in enumerate(images)}
-    if how == "auto" and (named := [row for row, place in enumerate(places) if place.image.casefold() in frame_of]):
-        return Matched(labels.rows(named), np.array([frame_of[places[row].image.casefold()] for row in named]))
-    if how == "order" or (how == "auto" and len(places) == length):
+    foreign = bool(recording and sources[0] and not own)
+    if how == "auto" and images and places[0].image:
+        # Two folders' images are often named alike, so some names in common do not show that they are the same.
+        named = [row for row, place in enumerate(places) if place.image.casefold() in frame_of]
+        if named and (len(named) == len(places) or not foreign):
+            return Matched(labels.rows(named), np.array([frame_of[places[row].image.casefold()] for row in named]))
+        foreign = True
+    elif how == "order" or (how == "auto" and len(places) == length):
         if len(places) != length:
             raise InputError(f"{labels.path}: has {len(places)} rows, which cannot be paired with {length} frames.")
         return Matched(labels, np.arange(length))
-    if how == "auto" and recording and ((sources[0] and not own) or (images and places[0].image)):
+    if how == "auto" and foreign:
         raise InputError(
             f"{labels.path}: labels pictures such as {places[0]}, which do not seem to be from {recording}. Track "
-            "those pictures; or, if their numbers are frames of this recording, use --match frame."
+            "those pictures; or, if they are from it, say how with --match frame or --match order."
         )
     if outside := [str(place) for place in places if not 0 <= place.frame < length]:
         raise InputError(
@@ -61,10 +66,16 @@ def find_pictures(
     rows_of: dict[str, list[int]] = {}
     for row, place in enumerate(labels.places):
         rows_of.setdefault(place.source, []).append(row)
-    found = []
+    found, arenas = [], set(recordings.values())
+    shared_arena = next(iter(arenas), None)
     for some in map(labels.rows, rows_of.values()):
         holder = _holder_of(some.places[0], labels.path, list(recordings))
-        footage = open_footage(holder, one_size, recordings.get(holder))
+        if holder not in recordings and len(arenas) > 1:
+            raise InputError(
+                f"{labels.path}: {some.places[0]} is from no recording of that name, and their arenas differ. "
+                "Add its video, or its folder, to the table of recordings with its own arena."
+            )
+        footage = open_footage(holder, one_size, recordings.get(holder, shared_arena))
         images = [image.name for image in footage.images]
         known = {image.casefold() for image in images}
         if images and (lost := [str(one) for one in some.places if one.image and one.image.casefold() not in known]):

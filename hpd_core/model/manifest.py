@@ -39,6 +39,11 @@ class Manifest:
                 f"a ghost in {checks['ghosts']:.0%} of the empty ones. {more}, or set an arena that leaves out "
                 "whatever looks like the animal."
             )
+        if checks.get("oriented", 1) < 0.9:
+            doubts.append(
+                f"The model did not learn head from tail: it reverses {1 - checks['oriented']:.0%} of its clear "
+                f"examples. {more}, on recordings in which the animal walks."
+            )
         if checks["spread"] < 0.12:
             doubts.append(
                 f"The model did not learn: its parts have collapsed into one place. {more}, or with a lower "

@@ -8,7 +8,7 @@ from hpd_core.model.gaussians import Gaussians
 from hpd_core.model.parts import PartModel
 
 POSTURES, SIGNS = 8, 5
-LOOKS = 6
+LOOKS = 5
 UNFAMILIAR = 1.5
 """A crop is unfamiliar if it is this much further from the usual one than nearly all training crops were."""
 
@@ -75,5 +75,5 @@ class Trust(nn.Module):
         shades = functional.avg_pool2d(grey, grey.shape[-1] // 16).flatten(1).sort().values
         low, high = shades[:, shades.shape[1] // 20], shades[:, -shades.shape[1] // 20]
         grain = (grey - functional.avg_pool2d(grey, 3, 1, 1, count_include_pad=False)).abs().mean((1, 2, 3))
-        fit = self._signs(parts)[:, 0, 3:5].T
-        return torch.stack([low, high, (high - low + 0.02).log(), (grain + 0.005).log() / 2, *fit], -1)
+        fit = self._signs(parts)[:, 0, 3]
+        return torch.stack([low, high, (high - low + 0.02).log(), (grain + 0.005).log() / 2, fit], -1)

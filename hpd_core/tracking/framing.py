@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from hpd_core.devices import to_device
+from hpd_core.devices import full_precision, to_device
 from hpd_core.localisation.crops import squared
 from hpd_core.model.model import Model
 from hpd_core.tracking.crops import SURE_HEADING, Crops, Framer, Framing
@@ -17,7 +17,7 @@ from hpd_core.video.footage import Footage
 from hpd_core.video.viewed import Viewed
 
 SAMPLED_PICTURES, UNFAMILIAR_SHARE = 16, 0.6
-OTHER_SIZES = (0.62, 1.6)
+OTHER_SIZES, MAX_RESIZE = (0.62, 1.6), 1.8
 VOTING_S, VOTING_LENGTHS = {"top": 0.2, "side": 0.5}, 0.35
 """Sightings this close in time and place are of one animal, which cannot have turned round in between."""
 
@@ -77,6 +77,7 @@ def _agreed_headings(
     return np.where(vote < 0, -found.heading, found.heading), abs(vote)
 
 
+@full_precision()
 def framing_for(model: Model, footage: Footage) -> Framing:
     body = model.manifest.body
     if body is None:
@@ -114,6 +115,7 @@ def _fitted_searcher(model: Model, pictures: list[np.ndarray], rescaling: float)
         found = searcher.find(list(map(searcher.reduce, pictures)))
         sure = found.length[found.presence > 0.9]
         # Anything but the trained size has to be borne out by much of the recording, or a shadow could pass for it.
+        sure = sure[abs(np.log(sure / usual[0])) < math.log(MAX_RESIZE)] if tried >= len(usual) else sure
         if len(sure) > (1.2 * most if tried < len(usual) else max(1.5 * most, wanted / 2)):
             best, most = Searcher(model, float(np.median(sure)) if len(sure) > 2 else length, inverted), len(sure)
         if most > 0.7 * wanted:

@@ -13,7 +13,7 @@ UNSEEN_COST, LOST_COST, REFUSED_COST = 0.7, 0.1, 9.0
 CLOSE_CALL = 0.25
 """If exchanging two animals would cost less than this more, both are marked."""
 SHORT_GAP_S = 0.25
-"""An animal that was out of sight for longer is marked when it returns."""
+"""An animal that was out of sight for longer is marked when it returns, and so are those beside it."""
 DOUBTFUL, DOUBTFUL_REACH = 0.5, 1.0
 """A sighting with less likelihood counts only within this many body lengths of where an animal was last seen."""
 DOUBTFUL_PULL = 0.15
@@ -68,7 +68,9 @@ class _Follower:
         animals, taken = linear_sum_assignment(cost.clip(max=1 + LOST_COST))
         kept = cost[animals, taken] < REFUSED_COST
         animals, taken = animals[kept], taken[kept]
-        unsure = (time - self._seen_at[animals] > SHORT_GAP_S) | _close_calls(cost, animals, taken, known)
+        unsure = _close_calls(cost, animals, taken, known)
+        returned = sighted[taken][time - self._seen_at[animals] > SHORT_GAP_S].mean(axis=1)
+        unsure |= (abs(sighted[taken].mean(axis=1)[:, None] - returned) < DOUBTFUL_REACH * self._length).any(axis=1)
         unsure |= distance[animals, taken] > DOUBTFUL_REACH
 
         moved, wary = sighted[taken] - self._last[animals], doubtful[taken] & known[animals]

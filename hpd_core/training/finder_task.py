@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -14,13 +15,15 @@ from hpd_core.training.loop import Descent
 from hpd_core.training.stage import Stage
 from hpd_core.training.views import sample_at
 
-BATCH_SIZE, LEARNING_RATE = 32, 0.008
+BATCH_SIZE, LEARNING_RATE = 32, 0.005
 WEIGHTS = {"search": 10.0, "presence": 1.0, "centre": 4.0, "heading": 1.5, "size": 1.5}
 NEAR, FAR = 0.3, 0.55
 """A look answers for an animal that is this near to its centre, and denies one that is this far."""
 PEAK_WIDTH, MAX_GROWTH = 0.1, 0.4
 REVIEW_STEPS = 150
 """This often, the stage turns to the corners of the arena that the finder still takes for an animal."""
+GENTLE_SHARE = 0.25
+"""Trouble grows over this first share of training. With all of it at once, head and tail may never come apart."""
 SEEN_SHARE, UNSEEN_SHARE = 0.15, 0.04
 
 
@@ -42,7 +45,7 @@ class FinderTask:
             self._finder.eval()
             self._stage.dwell_on(lambda backdrops: self.judge(backdrops)[1].sigmoid())
             self._finder.train()
-        return self._descent.descend(self._losses, batch, WEIGHTS)
+        return self._descent.descend(partial(self._losses, trouble=min(1, done / GENTLE_SHARE)), batch, WEIGHTS)
 
     @torch.no_grad()
     def judge(self, crops: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,7 +55,7 @@ class FinderTask:
         aims = [self._finder.look(some.unflatten(-1, (LOOK_SIZE, LOOK_SIZE))) for some in looks]
         return torch.cat([aim.heading for aim in aims]), torch.cat([aim.presence for aim in aims])
 
-    def _losses(self, layers: Tensor, side: Tensor, elongation: Tensor) -> dict[str, Tensor]:
+    def _losses(self, layers: Tensor, side: Tensor, elongation: Tensor, trouble: float) -> dict[str, Tensor]:
         count = len(layers)
         kind, distance, bearing, turn, growth, flip, stretch = torch.rand(7, count, 1, device=layers.device)
         present, growth = kind[:, 0] > 0.2, MAX_GROWTH * (2 * growth - 1) * (2 * growth - 1).abs().sqrt()
@@ -64,7 +67,7 @@ class FinderTask:
 
         local = (self._pixels - centre) / forward
         places = torch.complex(local.real * squeeze, local.imag * mirror / squeeze.sqrt())
-        staged = self._stage.film(layers, places, LOOK_REACH, present, torch.ones_like(side))
+        staged = self._stage.film(layers, places, LOOK_REACH, present, torch.full_like(side, trouble))
         others = centre + forward * torch.complex(
             staged.others.real / squeeze, staged.others.imag * mirror * squeeze.sqrt()
         )
@@ -75,19 +78,15 @@ class FinderTask:
         own = seen & (nearest.values < NEAR) & (animals.abs()[:, :1] < animals.abs()[:, 1:] - 0.08).all(1)
         there, not_there = (nearest.values < NEAR) & (seen | (nearest.indices > 0)), nearest.values > FAR
         aim = self._finder.look(staged.pictures, self._bfloat16)
-        towards = torch.view_as_real(forward[:, 0].sgn())
-        # Where the head's end is unknown, the long axis still counts, to whichever end the network prefers.
-        guessed = (aim.heading.detach() * towards).sum(-1).sign()
-        target = towards * torch.where(side == 0, guessed, side)[:, None]
-        aimed = own * torch.where(side == 0, 0.3 * (elongation > 1.5) * (not self._side), 1)
+        along, across = torch.view_as_real(torch.view_as_complex(aim.heading.contiguous()) / forward[:, 0].sgn()).T
+        # Where the head's end is unknown, the long axis still counts.
+        heading = (along - side).square() * (side != 0) + across.square() * ((side != 0) | (elongation > 1.5))
         presence = functional.binary_cross_entropy_with_logits(aim.presence, there.float(), reduction="none")
         return {
             "search": self._search_loss(staged.pictures, animals),
             "presence": (presence * (there | not_there)).mean(),
             "centre": ((aim.offset - torch.view_as_real(centre[:, 0])).norm(dim=-1) * own).mean(),
-            "heading": (
-                functional.smooth_l1_loss(aim.heading, target, reduction="none", beta=0.5).sum(-1) * aimed
-            ).mean(),
+            "heading": (heading * own).mean(),
             "size": ((aim.growth - growth[:, 0]).abs() * own).mean(),
         }
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +79,7 @@ def usable_frames(frame_sets: Sequence[FrameSet], shape: ModelSettings) -> tuple
     usable = []
     for one in frame_sets:
         if typical and one.body and len(one.frames) and _alike(one.body, typical, shape):
-            usable.append(one)
+            usable.append(one if one.body.contrast * typical.contrast > 0 else _inverted(one))
         elif typical:
             notice(f"{one.source}: left out of training, as it has no clear view of an animal like the others.")
     if (count := sum(len(one.frames) for one in usable)) < MIN_CROPS:
@@ -88,6 +88,11 @@ def usable_frames(frame_sets: Sequence[FrameSet], shape: ModelSettings) -> tuple
             "Give recordings in which it moves a little, and differs from the floor in shade or colour."
         )
     return typical, usable
+
+
+def _inverted(frames: FrameSet) -> FrameSet:
+    """A light animal among dark ones, or the reverse, as tracking will show it to the model."""
+    return replace(frames, crops=255 - frames.crops, later=255 - frames.later, backdrops=255 - frames.backdrops)
 
 
 def _alike(body: Body, typical: Body, shape: ModelSettings) -> bool:

@@ -24,6 +24,7 @@ from hpd_core.model.model import Model, Networks
 from hpd_core.model.panels import panels_png
 from hpd_core.progress import notice
 from hpd_core.recipes import Recipe
+from hpd_core.settings import ModelSettings
 from hpd_core.stamps import digest_of
 from hpd_core.training import finder_task
 from hpd_core.training.body_plan import plan_body, trace_outline
@@ -44,10 +45,14 @@ from hpd_core.video.footage import spread_indices
 
 MAX_FINDER_STEPS = 6000
 CPU_BATCH, MAX_GPU_BATCH = 8, 64
-"""A CPU learns most per second from many small steps. On a GPU, a small step costs as much as a larger one."""
 MAX_THREADS = 8
 """Batches are too small to gain from more."""
 CHUNK, EXAMPLES = 128, 6
+
+
+def batch_size_for(device: torch.device, shape: ModelSettings) -> int:
+    """A CPU learns most per second from many small steps. On a GPU, a small step costs as much as a larger one."""
+    return batch_for_card(device, shape.bytes_per_frame, MAX_GPU_BATCH) if device.type == "cuda" else CPU_BATCH
 
 
 def train_model(
@@ -62,9 +67,7 @@ def train_model(
     started, shape, settings, on_card = time.monotonic(), recipe.shape, recipe.training, device.type == "cuda"
     body, frame_sets = usable_frames(frame_sets, shape)
     frames = FrameSet.join(body, frame_sets)
-    batch_size = settings.batch_size or (
-        batch_for_card(device, shape.bytes_per_frame, MAX_GPU_BATCH) if on_card else CPU_BATCH
-    )
+    batch_size = settings.batch_size or batch_size_for(device, shape)
     inputs = [hashlib.sha256(array.tobytes()).hexdigest() for array in (*frames.arrays.values(), *(vgg or {}).values())]
     checkpoint = Checkpoint(checkpoint_path, digest_of(__version__, device.type, batch_size, recipe, body, inputs))
     record: dict[str, Any] = {
@@ -131,6 +134,9 @@ class _Lessons:
             "found": round((presence > 0).float().mean().item(), 3),
             "ghosts": round((task.judge(bare)[1] > 0).float().mean().item(), 3),
         }
+        if not side_view:
+            agreeing = heading[:, 0].sign().cpu().numpy() == ends.side
+            self._record["checks"]["oriented"] = round(float(agreeing[ends.side != 0].mean()), 3)
         if side_view:
             self._mirrored = (heading[:, 0] < 0).cpu().numpy()
             self.stored[self._mirrored] = self.stored[self._mirrored].flip(-1)

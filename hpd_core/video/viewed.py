@@ -20,7 +20,7 @@ class Viewed(Footage):
     def __init__(self, whole: Footage, arena: Arena | None = None, channel: Channel = "brightness") -> None:
         self._whole, self._channel = whole, channel
         self.path, self.images, self.size = whole.path, whole.images, whole.size
-        self._window: tuple[slice, slice] = np.s_[:, :]
+        self._window: tuple[slice, ...] = ()
         if arena:
             if arena.x + arena.width > whole.size[0] or arena.y + arena.height > whole.size[1]:
                 raise InputError(
@@ -56,6 +56,7 @@ class Viewed(Footage):
         return frame if frame.picture is None else Frame(frame.time, self._viewed(frame.picture))
 
     def _viewed(self, picture: np.ndarray) -> np.ndarray:
-        if not (picture := picture[self._window]).size:
+        """A window is copied, or it would keep the whole picture in memory."""
+        if not (picture := picture[self._window].copy() if self._window else picture).size:
             raise InputError(f"{self.path}: has a picture that the arena {self.arena} lies outside. Check both.")
         return cv2.transform(picture, np.array([OPPONENTS[self._channel]])) if self._channel in OPPONENTS else picture

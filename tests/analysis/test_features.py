@@ -40,3 +40,15 @@ def test_a_missing_frame_reaches_no_further_than_stated():
 def test_a_moving_mean_follows_time_and_skips_gaps():
     means = moving_mean(np.array([[1], [np.nan], [3], [8], [np.nan]]), np.array([0, 1, 2, 3, 9.0]), 2)
     np.testing.assert_array_equal(means[:, 0], [1, 2, 5.5, 5.5, np.nan])
+
+
+def test_from_the_side_left_and_right_are_alike_but_up_and_down_are_not():
+    def signals(way, rise):
+        rest = np.array([0.4 - 0.2j, 0.2 + 0.3j, -0.3 + 0.3j, -0.3 - 0.1j])
+        place = 100 * (rest + (1 + 1j * rise) * np.arange(30)[:, None] / 30)
+        trajectory = trajectory_of(way * place.real + 1j * place.imag, rest_pose=rest)
+        trajectory.provenance["view"] = "side"
+        return posture_and_movement(trajectory)
+
+    np.testing.assert_allclose(signals(1, 0.5), signals(-1, 0.5), atol=1e-4)
+    np.testing.assert_allclose([signals(-1, rise)[10, :2] for rise in (0.5, -0.5)], [[1, 0.5], [1, -0.5]], atol=1e-4)

@@ -7,7 +7,7 @@ import torch
 from hpd_core import InputError, ModelSettings
 from hpd_core.cores import available_cores
 from hpd_core.devices import choose_device
-from hpd_core.training.part_task import batch_size_for
+from hpd_core.training.trainer import batch_size_for
 from support import CHECKOUT, succeed
 
 

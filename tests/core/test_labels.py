@@ -7,6 +7,7 @@ import pytest
 import sleap_io
 
 from hpd_core import InputError
+from hpd_core.arena import Arena
 from hpd_core.labels.labels import Labels, Place
 from hpd_core.labels.matching import find_pictures, match_frames
 from hpd_core.labels.reading import read_labels
@@ -125,6 +126,19 @@ def test_labels_find_their_frames():
 def test_labels_of_another_recording_are_refused(written, cause):
     with pytest.raises(InputError, match=cause):
         match_frames(labels_at(*written), "m1.mp4", 9, [])
+
+
+@pytest.mark.parametrize("images", [["img7.png", "img8.png"], ["img1.png", "img8.png"]])
+def test_another_folders_stills_are_refused_though_they_are_as_many_or_share_a_name(images):
+    with pytest.raises(InputError, match="do not seem to be from"):
+        match_frames(labels_at("m2/img1.png", "m2/img2.png"), "/data/m1", 2, images)
+
+
+def test_labelled_stills_are_seen_through_the_datasets_arena(tmp_path):
+    labels, arena = read_labels(write_figures(tmp_path / "stills", 4, 0) / "joints.csv"), Arena(5, 0, 60, 90)
+    assert find_pictures(labels, {tmp_path / "a.mp4": arena}, True)[0][0].size == (60, 90)
+    with pytest.raises(InputError, match="arenas differ"):
+        find_pictures(labels, {tmp_path / "a.mp4": arena, tmp_path / "b.mp4": None}, True)
 
 
 def test_a_labelled_image_that_is_missing_is_named(tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hpd_core
-from hpd_core import InputError, TrainingSettings
+from hpd_core import InputError, ModelSettings, TrainingSettings
 from hpd_core.localisation.body import Body
 from hpd_core.model.gaussians import pixel_grid
 from hpd_core.model.manifest import Manifest
@@ -16,7 +16,7 @@ from hpd_core.training.body_plan import plan_body
 from hpd_core.training.camera import Camera
 from hpd_core.training.extraction import choose_diverse, extract_frames, frames_per_recording
 from hpd_core.training.finder_task import FinderTask
-from hpd_core.training.frame_set import FrameSet
+from hpd_core.training.frame_set import FrameSet, usable_frames
 from hpd_core.training.heading import find_head_ends
 from hpd_core.training.limb_task import LimbTask
 from hpd_core.training.losses import distance_to_polygon
@@ -121,6 +121,15 @@ def test_frames_come_from_every_recording_that_shows_the_animal(films, tmp_path)
     empty = film(tmp_path / "empty.mp4", 2, 0, Rig(56, fur=190))
     model = hpd_core.train([films[0].video, empty.video, films[1].video], tmp_path / "model", training=QUICK)
     assert Manifest.read(model).training["recordings"] == [{"path": str(one.video), "frames": 20} for one in films[:2]]
+
+
+def test_a_light_animal_among_dark_ones_is_trained_on_in_their_shades():
+    def frames(floor, fur):
+        crops = np.full((20, 1, 4, 4), fur, np.uint8)
+        return FrameSet("a", Body(50, 20, fur - floor, 500, floor), np.arange(20), crops)
+
+    body, usable = usable_frames([frames(200, 50), frames(55, 205), frames(200, 50)], ModelSettings())
+    assert (body.shades(FrameSet.join(body, usable).crops.astype(float)) == 1).all() and len(usable) == 3
 
 
 def test_an_empty_arena_gives_no_model(tmp_path):

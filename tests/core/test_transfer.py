@@ -22,7 +22,7 @@ DONOR = Figure(Figure.random(np.random.default_rng(4)).joints, np.array([GREEN] 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    folder, recipe = tmp_path_factory.mktemp("figures"), hpd_core.recipe("thesis-small", roots=6, steps=700)
+    folder, recipe = tmp_path_factory.mktemp("figures"), hpd_core.recipe("thesis-small", roots=16, steps=600)
     pictures = write_figures(folder / "pictures", 600, 0)
     return hpd_core.train(pictures, folder / "model", shape=recipe.shape, training=recipe.training, device="cpu")
 

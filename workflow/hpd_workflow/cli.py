@@ -147,7 +147,8 @@ def evaluate(
 
     scores = scoring.evaluate(trajectory, labels, map=map, match=match, only=only, skip=skip or (), between=between)
     if model:
-        scores["pixel_error"] = hpd_core.pixel_error(model, scoring.recording_of(trajectory, model))
+        origin = scoring.origin_of(trajectory, model)
+        scores["pixel_error"] = hpd_core.pixel_error(model, origin.source, arena=origin.arena)
     rows = (f"{name:<15}{value:>9}  {meaning}" for name, value, meaning in scoring.score_rows(scores))
     print(scoring.scores_json(scores) if json else "\n".join(rows))
 
@@ -164,11 +165,13 @@ def transfer(
         typer.Option(metavar="part1,part3a", help="The parts that change, with their children.", show_default="all"),
     ] = "",
     count: Count = 6,
+    arena: Annotated[str | None, ARENA] = None,
     device: Device = "auto",
 ) -> None:
     """Redraw pictures with the appearance or the pose of others, as a grid."""
     names = parts.replace(",", " ").split()
-    print(f"Grid: {hpd_core.transfer(model, base, donor, out, take=take, parts=names, count=count, device=device)}")
+    hpd_core.transfer(model, base, donor, out, take=take, parts=names, count=count, arena=arena, device=device)
+    print(f"Grid: {out}")
 
 
 @app.command()
@@ -177,10 +180,11 @@ def panels(
     recording: Annotated[Path, typer.Argument(metavar="INPUT", help="An image, a folder of them, or a video.")],
     out: Sheet,
     count: Count = 6,
+    arena: Annotated[str | None, ARENA] = None,
     device: Device = "auto",
 ) -> None:
     """Show a model's keypoints, maps, Gaussians, blobs and reconstruction of some pictures."""
-    print(f"Panels: {hpd_core.panels(model, recording, out, count=count, device=device)}")
+    print(f"Panels: {hpd_core.panels(model, recording, out, count=count, arena=arena, device=device)}")
 
 
 @app.command(hidden=True)

@@ -34,17 +34,19 @@ def remarks_on(dataset: Dataset) -> list[str]:
     if strays := _strays(dataset):
         names = ", ".join(str(path.relative_to(dataset.results)) for path in strays[:FILES_SHOWN])
         remarks.append(
-            f"{len(strays)} of the files in the results of {dataset.name} come from recordings or annotations that are "
-            f"no longer in the project, and are not kept up to date: {names}."
+            f"{len(strays)} of the files in the results of {dataset.name} come from recordings, annotations or "
+            f"labels that are no longer in the project, and are not kept up to date: {names}."
         )
     return remarks
 
 
 def _strays(dataset: Dataset) -> list[Path]:
     expected = {*dataset.tables, *map(dataset.trajectory, dataset.recordings)}
+    if dataset.labels:
+        expected.add(dataset.evaluation)
     if dataset.classified:
         expected.update(map(dataset.predictions, dataset.recordings))
-    patterns = ("trajectories/*.h5", "behavior/*.csv", "behavior/predictions/*.csv")
+    patterns = ("trajectories/*.h5", "behavior/*.csv", "behavior/predictions/*.csv", "evaluation.json")
     return sorted({path for pattern in patterns for path in dataset.results.glob(pattern)} - expected)
 
 

@@ -22,6 +22,11 @@ def ablation_tables(wildcards):
         return [str(dataset.ablation_table) for dataset in project.labelled()]
 
 
+def ablation_key(wildcards):
+    dataset = datasets[wildcards.dataset].ablated(wildcards.row)
+    return digest_of(dataset.recipe, extraction_key(dataset, dataset.recordings))
+
+
 rule ablation:
     input:
         ablation_tables,
@@ -46,7 +51,7 @@ rule train_ablated:
     output:
         directory("results/{dataset}/ablation/{row}/model"),
     params:
-        key=of_dataset(lambda dataset: digest_of(dataset.ablated("hpd").recipe, [one.id for one in dataset.recordings])),
+        key=ablation_key,
     threads: cores(8)
     resources:
         **needs("train"),

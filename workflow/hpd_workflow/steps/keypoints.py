@@ -49,7 +49,7 @@ def extract(dataset: Dataset, batch: str) -> None:
 
 def train(dataset: Dataset) -> None:
     from hpd_core.devices import choose_device
-    from hpd_core.training.extraction import FrameSet
+    from hpd_core.training.frame_set import FrameSet
     from hpd_core.training.trainer import train_model
 
     files = {path.stem: path for batch in dataset.batches for path in (dataset.frames / batch).glob("*.npz")}
