@@ -34,18 +34,18 @@ def read_deeplabcut_csv(path: Path, text: str) -> Labels:
             "Check that it is the right file."
         )
     end = _first_cells(lines, separator).index("coords") + 1
-    header = {cells[0].casefold(): cells for _, cells in records(path, lines[:end], 0, separator, strict=False)}
+    header = {_title(cells): cells for _, cells in records(path, lines[:end], 0, separator, strict=False)}
     coords = [cell.casefold() for cell in header["coords"]]
     used = [at for at, coord in enumerate(coords) if coord in ("x", "y")]
     parts, animals = ([*header.get(name, []), *[""] * len(coords)] for name in ("bodyparts", "individuals"))
     if not used or not all(parts[at] for at in used):
         raise InputError(f"{path}: its row bodyparts does not name the point of every x and y column. Fill it in.")
     keys = [f"{parts[at]} {coords[at]} (column {at + 1})" for at in used]
-    first = next(at for at, coord in enumerate(coords) if at and coord)
+    first = next(at for at, coord in enumerate(coords) if coord not in ("", "coords"))
     index, table = [], []
     for line, cells in records(path, lines, end, separator):
-        if cells[0].casefold() in ("scorer", "individuals", "bodyparts", "coords"):
-            if cells != header.get(cells[0].casefold()):
+        if _title(cells) in ("scorer", "individuals", "bodyparts", "coords"):
+            if cells != header.get(_title(cells)):
                 raise InputError(f"{path}, line {line}: starts another table. Save each in a file of its own.")
             continue
         padded = cells + [""] * len(coords)
@@ -59,7 +59,11 @@ def read_deeplabcut_csv(path: Path, text: str) -> Labels:
 
 def _first_cells(lines: list[str], separator: str) -> list[str]:
     rows = (next(csv.reader([line[:1000]], delimiter=separator), []) for line in lines[:MAX_LINES_ABOVE_HEADER])
-    return [cells[0].strip().casefold() if cells else "" for cells in rows]
+    return list(map(_title, rows))
+
+
+def _title(cells: list[str]) -> str:
+    return next((cell.strip().casefold() for cell in cells if cell.strip()), "")
 
 
 def _labels(path: Path, index: Sequence[str], columns: Sequence[tuple[str, ...]], values: np.ndarray) -> Labels:

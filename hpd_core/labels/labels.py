@@ -63,6 +63,8 @@ class Labels:
         for place in self.places:
             if place in seen:
                 raise InputError(f"{self.path}: labels {place} twice. Delete one of the two rows.")
+            if place.image and place.frame < 0 and "." not in place.image:
+                raise InputError(f"{self.path}: has a row {place.image!r}, which names no image or frame. Delete it.")
             seen.add(place)
         return self.rows(sorted(range(len(seen)), key=lambda row: (self.places[row].source, self.places[row].frame)))
 

@@ -9,6 +9,8 @@ from hpd_core.trajectory import Poses
 
 MIN_LIKELIHOOD = 0.001
 """Zero is kept for an animal that was not found."""
+EMPTY_RIG = 0.05
+"""A fixed view has no finder. If most of its parts are less likely than this, the animal is not there."""
 
 
 @torch.inference_mode()
@@ -25,4 +27,8 @@ def estimate_poses(model: Model, time: np.ndarray, crops: Crops | None) -> Poses
     poses.covariance[at] = matrix @ parts.covariance.cpu().numpy() @ matrix.mT
     poses.appearance[at] = networks.parts.describe(parts, crops.pictures)[1].cpu().numpy()
     poses.likelihood[at] = (crops.confidence[:, None] * networks.likelihood(parts).cpu().numpy()).clip(MIN_LIKELIHOOD)
+    if settings.view == "fixed" and model.manifest.training["settings"]["objective"] == "animal":
+        gone = np.median(poses.likelihood, axis=1) < EMPTY_RIG
+        for values, absent in zip(poses[1:], (complex(np.nan, np.nan), 0, np.nan, np.nan), strict=True):
+            values[gone] = absent
     return poses

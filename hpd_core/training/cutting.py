@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from hpd_core.localisation.blobs import disc
+from hpd_core.localisation.camera_motion import camera_moves, floor_pattern, floor_shift
 from hpd_core.localisation.crops import MARGIN, cut
 from hpd_core.localisation.pyramid import from_source, level_for, shrink, to_source
 from hpd_core.localisation.scene import Sample, Scene
@@ -53,6 +54,8 @@ class Cutter:
         self._floor = shrink(scene.background, self._level)
         self._visited: deque[complex] = deque(maxlen=1000)
         self._lengths: list[tuple[float, float]] = []
+        some = sample.pictures[:: -(-len(sample.pictures) // 8)]
+        self._camera_moves = camera_moves([self._pattern(shrink(one, self.silhouettes.level)) for one in some])
         self._haunts = self._find_haunts(sample) if shape.animals > 1 else np.zeros(0)
 
     def glimpse(self, time: float, picture: np.ndarray, carried: Silhouette | None) -> Glimpse:
@@ -137,7 +140,14 @@ class Cutter:
         if not after.time > now.time or not after.animals:
             return np.nan
         moved = min((one.centre - animal.centre for one in after.animals[: self._shape.animals]), key=abs)
+        if self._camera_moves:
+            level = self.silhouettes.level
+            patterns = (self._pattern(shrink(one.picture, level - self._level)) for one in (now, after))
+            moved -= floor_shift(*patterns) * 2**level
         return (moved / animal.axis).real / animal.length / (after.time - now.time)
+
+    def _pattern(self, coarse: np.ndarray) -> np.ndarray:
+        return floor_pattern(coarse, self.silhouettes.change(coarse))
 
     def _haunted(self, place: complex, radius: float) -> bool:
         return bool((abs(self._haunts - place) < radius * self._body.length).any())

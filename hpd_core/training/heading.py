@@ -17,14 +17,14 @@ WALKING_SPEED = 0.4
 
 From the side, a quarter of it is enough, as a length there counts for more.
 """
-MIN_WALKING_FRAMES = 20
+MIN_WALKING_FRAMES, CLEAR_LEAD = 20, 0.75
 
 
 class HeadEnds(NamedTuple):
     side: np.ndarray
     """(n,) +1 where the head is at the crop's right, -1 at its left, and 0 where that is unclear."""
     cue: str
-    """What told the head from the tail: `movement` or `shape`."""
+    """What told the head from the tail: `movement`; `shape`; or `unclear`, if either end often leads."""
 
 
 def find_head_ends(crops: Tensor, elongation: np.ndarray, speed: np.ndarray, side_view: bool) -> HeadEnds:
@@ -49,6 +49,8 @@ def find_head_ends(crops: Tensor, elongation: np.ndarray, speed: np.ndarray, sid
     for _ in range(5):
         evidence = asymmetry @ (side @ asymmetry)
         side = np.sign(evidence) * long
+    if cue == "movement" and (side * speed > 0)[walking].mean() < CLEAR_LEAD:
+        cue = "unclear"
     clear = abs(evidence) >= 0.5 * np.median(abs(evidence[long]))
     return HeadEnds(side * (clear & ~(walking & (side * speed < 0))), cue)
 

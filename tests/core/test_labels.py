@@ -30,6 +30,7 @@ SAVED = {
     .replace("r,me", "r,,,me")
     .replace("ts,", "ts,,,")
     .replace("ds,", "ds,,,"),
+    "an empty first column": "".join("," + line for line in CSV.splitlines(True)),
     "NaN": CSV.replace(",,", ",NaN,NaN"),
 }
 
@@ -52,6 +53,7 @@ def test_deeplabcuts_csv_however_it_was_saved(tmp_path, way):
         (CSV.replace("6.25", "six"), "line 5: snout y"),
         (CSV.replace("img9", "img10"), "img10.png twice"),
         (CSV.replace("tail,tail", "snout,snout"), "2 x and 2 y"),
+        (CSV + "Total,1,2,3,4\n", "names no image"),
         (CSV + CSV.replace("tail", "ear"), "another table"),
         (CSV[: CSV.index("labeled")], "no labelled point"),
         ("start,stop,behavior\n", "no header rows"),

@@ -1,5 +1,7 @@
 """Side views and head-fixed animals, on a walker whose paws are known."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import hpd_core
@@ -39,3 +41,6 @@ def test_head_fixed_parts_follow_the_paws_and_not_the_rig(tmp_path):
     following = np.where(abs(offsets).mean(axis=0) < 0.1 * LENGTH, offsets.std(axis=0), np.inf).min(axis=0)
     assert (following < 0.4 * walk.paws.std(axis=0)).all()
     assert position.imag.mean(axis=0).min() > 40
+
+    empty = save_video(tmp_path / "c.mp4", replace(walk, centre=walk.centre + 500).pictures(2))
+    assert not read_trajectory(hpd_core.track(tmp_path / "m", empty, tmp_path / "c.h5")).poses.found.any()

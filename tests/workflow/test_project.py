@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpd_core import InputError, ModelSettings, TrainingSettings
+from hpd_core import InputError, TrainingSettings, recipe
 from hpd_workflow import dataset as dataset_module
 from hpd_workflow.config import Config, DatasetSettings, read_config
 from hpd_workflow.creation import prepare_demo, prepare_project
@@ -23,7 +23,7 @@ def project(folder, config="datasets:\n  mice:\n", table="video,dataset\na.mp4,m
 
 
 def add(folder, *inputs, annotations=None):
-    prepare_project(folder, inputs, None, ModelSettings(), annotations)
+    prepare_project(folder, inputs, None, {}, annotations)
     (dataset,) = Project.read(folder).datasets.values()
     return dataset
 
@@ -43,9 +43,9 @@ def test_values_are_typed_by_their_settings(tmp_path):
         ("datasets:\n  mice:\n    steps: 50", "nearest valid one is training.steps"),
         ("dataset:\n  mice:", "nearest valid one is datasets"),
         ("datasets:\n  mice:\n    training: {steps: many}", "datasets.mice.training.steps is 'many'"),
-        ("datasets:\n  mice:\n    training: {steps: 5}", "steps is 5, and must be between"),
+        ("datasets:\n  mice:\n    training: {frames: 5}", "frames is 5, and must be between"),
         ("datasets:\n  mice:\n    training: {learning_rate: nan}", "must be between"),
-        ("datasets:\n  mice:\n    shape: {view: side}", "view is 'side'"),
+        ("datasets:\n  mice:\n    shape: {view: below}", "view is 'below'"),
         ("datasets:\n  mice:\n    training: 5", "indented lines"),
         ("datasets:\n  mice:\n  mice:", "line 3.*duplicate"),
         ("datasets:\n\tmice:", "line 2: is not valid YAML"),
@@ -152,3 +152,26 @@ def test_the_demo_leaves_a_real_project_alone(tmp_path):
     project(tmp_path)
     with pytest.raises(InputError, match="real recordings"):
         prepare_demo(tmp_path)
+
+
+def test_each_arena_of_a_video_is_a_recording_of_its_own(films, tmp_path):
+    for _ in range(2):
+        prepare_project(tmp_path, [films[0].video], "mice", {}, None, ["0,0,150,200", "150 0 150 200"])
+    left, right = Project.read(tmp_path).datasets["mice"].recordings
+    assert (left.id, right.id, right.arena) == ("mouse0_arena1", "mouse0_arena2", (150, 0, 150, 200))
+    assert left.stamp != right.stamp
+    with pytest.raises(InputError, match="reaches beyond"):
+        prepare_project(tmp_path, [films[1].video], None, {}, None, ["200,0,150,200"])
+
+
+def test_a_view_brings_its_own_defaults_into_the_config(films, tmp_path):
+    prepare_project(tmp_path, [films[0].video], "mice", {"view": "fixed"}, None)
+    assert Project.read(tmp_path).datasets["mice"].recipe == recipe(view="fixed")
+    config = tmp_path / "config/config.yaml"
+    config.write_text(config.read_text().replace('view: "fixed"', "view: top"))
+    assert Project.read(tmp_path).datasets["mice"].recipe == recipe()
+
+
+def test_behaviour_of_several_animals_is_refused(films, tmp_path):
+    with pytest.raises(InputError, match="classified for one"):
+        prepare_project(tmp_path, [films[0].video], None, {"animals": 2}, films[0].video.with_suffix(".csv"))

@@ -16,7 +16,19 @@ SMALL = "    training:\n      steps: 4\n      batch_size: 2\n      vgg_folder: {
 def project(tmp_path_factory, vgg_folder):
     folder = tmp_path_factory.mktemp("thesis")
     pictures, out = write_figures(folder / "figures", 60, 0), folder / "study"
-    hpd("run", pictures, "--out", out, "--recipe", "thesis", "--labels", pictures / "joints.csv", "--no-start")
+    hpd(
+        "run",
+        pictures,
+        "--out",
+        out,
+        "--recipe",
+        "thesis",
+        "--labels",
+        pictures / "joints.csv",
+        "--no-start",
+        "--dataset",
+        "figures",
+    )
     text = (out / "config/config.yaml").read_text().replace("    training:\n", SMALL.format(vgg_folder))
     (out / "config/config.yaml").write_text(
         text.replace("# width: 64", "width: 4").replace("# crop_size: 128", "crop_size: 32")
@@ -61,6 +73,6 @@ def test_weights_that_cannot_be_fetched_stop_the_run_before_any_work(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "cache")}
     pictures = write_figures(tmp_path / "figures", 4, 0)
     assert_one_message(hpd("train", pictures, "--out", tmp_path / "m", "--recipe", "thesis", **offline), "vgg_folder")
-    result = hpd("run", pictures, "--out", tmp_path / "study", "--recipe", "thesis", **offline)
+    result = hpd("run", pictures, "--out", tmp_path / "study", "--dataset", "figures", "--recipe", "thesis", **offline)
     assert result.returncode and "vgg_folder" in result.stdout
     assert not (tmp_path / "study/results/figures/work/frames").exists()

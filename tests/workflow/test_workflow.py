@@ -35,7 +35,7 @@ def append(path, text):
 
 
 def changed_by_running(project, *arguments, succeeds=True):
-    """The files in results/ that `hpd run` wrote, and what it printed."""
+    """The files in results/ that `hpd run` wrote, but for the report's own table; and what it printed."""
 
     def times():
         files = (path for path in (project / "results").rglob("*.*") if "work" not in path.relative_to(project).parts)
@@ -44,7 +44,7 @@ def changed_by_running(project, *arguments, succeeds=True):
     before = times()
     result = hpd("run", *arguments, "--out", project)
     assert (result.returncode == 0) == succeeds and "Traceback" not in result.stdout, result.stdout
-    return {name for name, time in times().items() if time != before.get(name)}, result.stdout
+    return {name for name, time in times().items() if time != before.get(name)} - {"mice/quality.csv"}, result.stdout
 
 
 @pytest.fixture(scope="module")
