@@ -1,1 +1,1 @@
-"""Finding the animal against its arena, and cutting crops around it."""
+"""Finding the animal against its arena, which gives the examples that a model learns from."""

@@ -86,10 +86,7 @@ class Cutter:
                 width = self._size / MARGIN / self._shape.crop_span * self._body.width / self._body.length
                 if (others := _others_in(cores, contrast > OUTLINE, width)) is None:
                     continue
-                crop, contrast = (
-                    np.where(others, (floor * now.gain).clip(0, 255).astype(np.uint8), crop),
-                    contrast * ~others,
-                )
+                crop[others], contrast[others] = (floor[others] * now.gain).clip(0, 255), 0
             self._visited.append(animal.centre)
             later = self._cut(soon.picture, *window) if self._shape.view == "side" else None
             yield Example(
@@ -127,14 +124,8 @@ class Cutter:
 
     def _cut(self, picture: np.ndarray, centre: complex, length: complex, fill: float | None = None) -> np.ndarray:
         right = length * MARGIN * self._shape.crop_span / 2 / 2**self._level
-        return cut(
-            picture,
-            from_source(centre, self._level),
-            right,
-            1j * right,
-            self._size,
-            self._body.floor or 0 if fill is None else fill,
-        )
+        fill = self._body.floor if fill is None else fill
+        return cut(picture, from_source(centre, self._level), right, 1j * right, self._size, fill or 0)
 
     def _speed(self, animal: Silhouette, now: Glimpse, after: Glimpse) -> float:
         if not after.time > now.time or not after.animals:

@@ -47,7 +47,9 @@ def extract_frames(footage: Footage, recipe: Recipe, count: int) -> FrameSet:
     if "later" in kept:
         pair = kept["crops"], kept["later"]
         kept["motion"] = (
-            fields_of_animal(*pair, kept["contrast"], kept["whole"]) if found.body else fields_of_limbs(*pair)
+            fields_of_animal(*pair, kept["contrast"], kept["whole"])
+            if found.body
+            else fields_of_limbs(*pair, found.crops)
         )
     return replace(found, **kept, backdrops=found.backdrops[spread_indices(len(found.backdrops), 2 * count)])
 

@@ -36,9 +36,12 @@ def fields_of_animal(crops: np.ndarray, later: np.ndarray, contrast: np.ndarray,
     return np.concatenate([saliency * whole[:, None, None, None], flow], axis=1).astype(np.float16)
 
 
-def fields_of_limbs(crops: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """In whole pictures (n, channels, s, s), rig and body stay. Limbs depart from the usual picture, and move."""
-    some = crops[spread_indices(len(crops), SAMPLED)].mean(axis=1, dtype=np.float32)
+def fields_of_limbs(crops: np.ndarray, later: np.ndarray, recording: np.ndarray) -> np.ndarray:
+    """In whole pictures (n, channels, s, s), rig and body stay. Limbs depart from the usual picture, and move.
+
+    `recording` has pictures from all of it, however few `crops` are wanted.
+    """
+    some = recording[spread_indices(len(recording), SAMPLED)].mean(axis=1, dtype=np.float32)
     usual = np.median(some, axis=0)
     sign = np.sign(((some - usual) ** 3).sum()) or 1
     reach = cv2.dilate(np.quantile(sign * (some - usual), 0.98, axis=0), np.ones((9, 9)))

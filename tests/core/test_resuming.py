@@ -49,7 +49,7 @@ def left_alone(films, tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("kills", [[7], [30], [31, 12, 1], [60]], ids=["heading", "between", "thrice", "at the end"])
+@pytest.mark.parametrize("kills", [[7], [30], [31, 12, 1], [60]], ids=["finder", "between", "thrice", "at the end"])
 def test_resumed_training_ends_with_the_same_weights(films, left_alone, tmp_path, kills):
     for steps in kills:
         train_until_killed(films[0].video, tmp_path / "model", steps)

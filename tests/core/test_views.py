@@ -6,7 +6,9 @@ import numpy as np
 
 import hpd_core
 from hpd_core.simulation.walker import LENGTH, Walk
+from hpd_core.training.extraction import extract_frames
 from hpd_core.trajectory_file import read_trajectory
+from hpd_core.video.inputs import open_footage
 from support import save_video
 
 
@@ -32,6 +34,15 @@ def test_from_the_side_parts_keep_their_place_on_the_body_whichever_way_it_faces
     # The head is to the right in the rest pose, and gravity points down.
     assert abs(on_body.mean(axis=0) - trajectory.skeleton.rest_pose).mean() < 0.12
     assert np.corrcoef(on_body.mean(axis=0).real, trajectory.skeleton.rest_pose.real)[0, 1] > 0.9
+
+
+def test_limbs_are_found_in_a_recording_that_gives_training_one_frame(tmp_path):
+    walk = Walk.simulate(3, 0, held=True)
+    frames = extract_frames(
+        open_footage(save_video(tmp_path / "a.mp4", walk.pictures(0))), hpd_core.recipe(view="fixed"), 1
+    )
+    saliency = frames.motion[0, 0].astype(float)
+    assert saliency[:32].sum() < 0.01 * saliency.sum() and saliency.max() > 0.1
 
 
 def test_head_fixed_parts_follow_the_paws_and_not_the_rig(tmp_path):
