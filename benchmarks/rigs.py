@@ -77,6 +77,8 @@ def openfield(scratch):
     for retrain in (False, True):
         poses = altered(lambda frame: noisy(pictures[held]) if frozen[frame] else pictures[frame], retrain)
         shift = abs(poses.position[frozen] - usual.position[held]).mean()
+        centre = abs(poses.position[frozen].mean(axis=1) - usual.position[held].mean()).mean()
+        print(f"  the parts' centre shifts by {centre:.2f} px")
         print(f"  held frames, retrained {retrain}: found {poses.found[frozen].mean():.4f}, {shift:.2f} px")
 
     def covered(frame):

@@ -19,7 +19,7 @@ class Recipe:
     def __post_init__(self) -> None:
         shape, training = self.shape, self.training
         if not training.steps:
-            steps = PLAIN_STEPS if shape.view == "top" and shape.animals == 1 else HARD_STEPS
+            steps = PLAIN_STEPS if shape.plain else HARD_STEPS
             object.__setattr__(self, "training", replace(training, steps=steps))
         if training.objective == "thesis":
             return

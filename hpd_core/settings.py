@@ -71,6 +71,11 @@ class ModelSettings(Settings):
         return self.roots * 2 ** (self.levels - 1)
 
     @property
+    def plain(self) -> bool:
+        """One animal from above, which takes the least training."""
+        return self.view == "top" and self.animals == 1
+
+    @property
     def needs_one_size(self) -> bool:
         """Whether a recording's pictures have to be alike, as they do for finding an animal against its arena."""
         return self.view != "fixed"
@@ -95,7 +100,7 @@ class ModelSettings(Settings):
 class TrainingSettings(Settings):
     frames: int = setting(2000, "The most frames to train on, shared equally among the recordings.", (50, 250_000))
     steps: int = setting(
-        0, "Training steps of each network. 0 means 2400 for one animal from above, or else 4500.", (0, 10_000_000)
+        0, "Training steps of the part model. 0 means 2400 for one animal from above, or else 4500.", (0, 10_000_000)
     )
     batch_size: int = setting(
         0, "Frames in a step. 0 means 8 on a CPU, and up to 64 on a GPU, as its memory allows.", (0, 4096)

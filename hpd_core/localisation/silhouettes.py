@@ -23,6 +23,7 @@ SWOLLEN_AREA = 1.3
 """A patch this much larger than usual has merged with a reflection or shadow, and is cut at the second contrast."""
 LONE_AREAS, GROUP_AREAS, SIDE_AREAS = (0.35, 1.8), (0.6, 1.45), (0.25, 4.0)
 """Multiples of the usual area between which a patch is one whole animal."""
+MIN_DISTINCT = 8
 SMOOTH_FLOOR = 0.02
 """A pattern that varies by less than this share of its brightness is noise."""
 SIDE_LENGTH = 3.6
@@ -43,6 +44,7 @@ class Silhouette(NamedTuple):
 
 def scene_for_training(sample: Sample, shape: ModelSettings) -> Scene | None:
     """The arena and the animal; None if nothing like an animal stirs in the pictures."""
+    sample = _without_repeats(sample)
     scene = scene_in(sample)
     if found := without_island(sample.small):
         painted, island, sign = found
@@ -67,6 +69,19 @@ def scene_for_training(sample: Sample, shape: ModelSettings) -> Scene | None:
     if not scene or scene.body.length < MIN_LENGTH:
         return None
     return replace(scene, body=replace(scene.body, floor=scene.shade - scene.body.contrast))
+
+
+def _without_repeats(sample: Sample) -> Sample:
+    """An animal that freezes counts once, so that its one posture sets neither its size nor the empty arena."""
+    smooth = [cv2.blur(picture, (5, 5)) for picture in sample.small]
+    kept = [0]
+    for at in range(1, len(smooth)):
+        if cv2.absdiff(smooth[at], smooth[kept[-1]]).max() > 2 * MIN_CONTRAST:
+            kept.append(at)
+    if not MIN_DISTINCT <= len(kept) < 0.75 * len(smooth):
+        return sample
+    small = [sample.small[at] for at in kept]
+    return Sample([sample.pictures[at] for at in kept], small, sample.level, np.median(small, axis=0))
 
 
 class Silhouettes:

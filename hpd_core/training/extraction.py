@@ -22,7 +22,8 @@ from hpd_core.video.footage import Footage, Frame, spread_indices
 from hpd_core.video.viewed import OPPONENTS, Viewed
 
 CANDIDATES_PER_FRAME, MAX_SPARE_CANDIDATES = 3, 10_000
-POSTURES = 40
+POSTURES, MAX_CLUSTER = 40, 4
+"""Clusters of similar crops, and how many times the usual one's size a thinned one may have."""
 SPEED_LAG_S, FLOW_LAG_S = 0.15, 0.005
 FAINT_CONTRAST = 30
 """Grey levels. An animal that stands out by less may do better in colour."""
@@ -42,7 +43,7 @@ def extract_frames(footage: Footage, recipe: Recipe, count: int) -> FrameSet:
         if shape.view == "fixed"
         else _animals(footage, shape, candidates, count)
     )
-    chosen = choose_diverse(found.contrast if found.body else found.crops, count)
+    chosen = choose_diverse(found.contrast, count, thin=True) if found.body else choose_diverse(found.crops, count)
     kept = {name: array[chosen] for name, array in found.arrays.items() if len(array) and name != "backdrops"}
     if "later" in kept:
         pair = kept["crops"], kept["later"]
@@ -145,12 +146,13 @@ def _in_best_channel(footage: Footage, shape: ModelSettings) -> tuple[Footage, S
     return best
 
 
-def choose_diverse(crops: np.ndarray, count: int) -> np.ndarray:
+def choose_diverse(crops: np.ndarray, count: int, thin: bool = False) -> np.ndarray:
     """Sorted indices of at most `count` crops, taken in turn from clusters of similar ones.
 
-    An animal that sleeps through most of a recording then does not fill the training set.
+    An animal that sleeps through most of a recording then does not fill the training set. With `thin`, that holds
+    even if it means taking fewer than there is room for.
     """
-    if len(crops) <= count:
+    if len(crops) <= (min(count, 5 * POSTURES) if thin else count):
         return np.arange(len(crops))
     thumbnails = np.stack([squared(crop.mean(axis=0, dtype=np.float32), 16).ravel() for crop in crops])
     clusters = k_means(thumbnails, min(POSTURES, count))[0]
@@ -158,7 +160,8 @@ def choose_diverse(crops: np.ndarray, count: int) -> np.ndarray:
     for cluster in np.unique(clusters):
         members = np.flatnonzero(clusters == cluster)
         turn[members] = random.permutation(len(members)) + random.random()
-    return np.sort(np.argsort(turn)[:count])
+    common = turn > MAX_CLUSTER * np.median(np.unique_counts(clusters).counts) if thin else np.zeros(len(crops), bool)
+    return np.sort(np.argsort(turn)[: min(count, (~common).sum())])
 
 
 def k_means(points: np.ndarray, count: int, attempts: int = 1) -> tuple[np.ndarray, np.ndarray]:

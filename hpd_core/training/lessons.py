@@ -29,7 +29,9 @@ from hpd_core.training.stage import Stage, matte_of
 from hpd_core.training.thesis_task import ThesisTask
 from hpd_core.training.views import middle, sample_at
 
-MAX_FINDER_STEPS, CHUNK = 6000, 128
+CHUNK = 128
+PLAIN_FINDER_STEPS, HARD_FINDER_STEPS = 1500, 6000
+"""The most that the finder gains from."""
 
 
 class Lessons:
@@ -55,7 +57,8 @@ class Lessons:
         if not side_view and not ends.side.any():
             raise InputError("The animal's two ends look alike in every frame. Film it larger, or from directly above.")
 
-        size, steps = round(LOOK_SIZE * self._reach / LOOK_REACH), min(MAX_FINDER_STEPS, self._settings.steps)
+        size = round(LOOK_SIZE * self._reach / LOOK_REACH)
+        steps = min(PLAIN_FINDER_STEPS if shape.plain else HARD_FINDER_STEPS, self._settings.steps)
         layers, bare = (functional.interpolate(one, size, mode="bilinear") for one in (self.stored[:, :2], backdrops))
         task = finder_task.FinderTask(
             self.networks.finder, Stage(bare, body, shape, self._reach), side_view, steps, device

@@ -133,6 +133,16 @@ def test_examples_to_learn_from_are_found_without_an_empty_arena(tmp_path, pictu
     assert (frames.body.shades(frames.backdrops) > 0.8).mean() < 0.002
 
 
+def test_a_long_freeze_neither_fills_the_training_set_nor_sets_the_animals_size(tmp_path):
+    hunched = np.argmin(abs(MOTION.spine[:, 0] - MOTION.spine[:, -1]))
+    usual, frozen = (
+        extract_frames(open_footage(save_video(tmp_path / "a.mp4", PICTURES[order])), Recipe(), 2000)
+        for order in (FRAMES, np.r_[FRAMES, [hunched] * 600])
+    )
+    assert (frozen.frames >= len(FRAMES)).mean() < 0.4 and len(frozen.frames) > 140
+    assert frozen.body.length == pytest.approx(usual.body.length, rel=0.08)
+
+
 def test_an_empty_arena_gives_no_ghosts(model, tmp_path):
     trajectory = track(model, render(MOTION, Rig(56, fur=190), 7), tmp_path)
     assert not trajectory.poses.found.any() and "not found in any frame" in trajectory.provenance["problem"]
