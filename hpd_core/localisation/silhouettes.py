@@ -17,8 +17,8 @@ from hpd_core.settings import ModelSettings
 SEARCH_LENGTH = 18
 """From above, the animal is searched for where it is between one and two times this many pixels long."""
 CONTRASTS, OUTLINE = (0.55, 0.78), 0.6
-MAX_WING_SHARE = 1.3
-"""With its dim parts, an animal counts as up to this much longer."""
+MIN_WING_SHARE, MAX_WING_SHARE, BLUR_PIXELS = 1.12, 1.3, 5
+"""Dim parts make an animal up to this much longer. If they add less, they are only the blur at its edge."""
 SWOLLEN_AREA = 1.3
 """A patch this much larger than usual has merged with a reflection or shadow, and is cut at the second contrast."""
 LONE_AREAS, GROUP_AREAS, SIDE_AREAS = (0.35, 1.8), (0.6, 1.45), (0.25, 4.0)
@@ -59,13 +59,15 @@ def scene_for_training(sample: Sample, shape: ModelSettings) -> Scene | None:
         length = float(np.median([one.length for one in seen if one.whole] or [one.length for one in seen]))
         scene = replace(scene, body=replace(scene.body, length=length, width=length / 3))
     elif scene and scene.body.contrast > 0:
-        finder, opening = Silhouettes(scene, shape, sample.level), disc(0.3 * scene.body.width / 2**sample.level)
+        finder = Silhouettes(replace(scene, core=scene.body), shape, sample.level)
+        opening = disc(0.3 * scene.body.width / 2**sample.level)
         masks = ((finder.with_dim_parts(finder.change(one)) > OUTLINE).astype(np.uint8) for one in sample.small)
         if lengths := [
             one.length * 2**sample.level for mask in masks for one in blobs_in(mask, opening, shape.animals)
         ]:
-            length = float(np.clip(np.median(lengths), scene.body.length, MAX_WING_SHARE * scene.body.length))
-            scene = replace(scene, core=scene.body, body=replace(scene.body, length=length))
+            length = min(float(np.median(lengths)), MAX_WING_SHARE * scene.body.length)
+            if length > MIN_WING_SHARE * scene.body.length + BLUR_PIXELS:
+                scene = replace(scene, core=scene.body, body=replace(scene.body, length=length))
     if not scene or scene.body.length < MIN_LENGTH:
         return None
     return replace(scene, body=replace(scene.body, floor=scene.shade - scene.body.contrast))
@@ -109,8 +111,7 @@ class Silhouettes:
 
     def with_dim_parts(self, contrast: np.ndarray) -> np.ndarray:
         """On a dark floor, dim things such as wings are plain to see. A log scale brings them above `OUTLINE`."""
-        body = self._core
-        if body.contrast < 0 or self._side:
+        if (body := self._scene.core) is None:
             return contrast
         knee = (0.5 * max(0, self._scene.shade - body.contrast) + 4) / body.contrast
         lifted = np.log1p(contrast.clip(0) / knee) / np.float32(math.log1p(1 / knee))

@@ -49,9 +49,11 @@ class AnimalFramer:
         return self._searcher.reduce(picture)
 
     def cut(self, reduced: Sequence[np.ndarray], time: np.ndarray) -> Crops | None:
+        found = self._searcher.find(reduced)
+        return self.around(found, reduced, time) if len(found.row) else None
+
+    def around(self, found: Sightings, reduced: Sequence[np.ndarray], time: np.ndarray) -> Crops:
         searcher, shape = self._searcher, self._shape
-        if not len((found := searcher.find(reduced)).row):
-            return None
         heading, agreement = _agreed_headings(found, time[found.row], searcher.length, VOTING_S[shape.view])
         if shape.view == "side":
             axes = np.c_[np.where(heading.real < 0, -1, 1), np.full(len(heading), 1j)] * found.length[:, None]
@@ -112,12 +114,23 @@ def _fitted_searcher(model: Model, pictures: list[np.ndarray], rescaling: float)
     options = [(length, False) for length in [*usual, *(known * other for other in OTHER_SIZES)]]
     for tried, (length, inverted) in enumerate([*options, *((length, True) for length in usual)]):
         searcher = Searcher(model, length, inverted)
-        found = searcher.find(list(map(searcher.reduce, pictures)))
-        sure = found.length[found.presence > 0.9]
+        sure, score = _evidence(model, searcher, pictures)
         # Anything but the trained size has to be borne out by much of the recording, or a shadow could pass for it.
-        sure = sure[abs(np.log(sure / usual[0])) < math.log(MAX_RESIZE)] if tried >= len(usual) else sure
-        if len(sure) > (1.2 * most if tried < len(usual) else max(1.5 * most, wanted / 2)):
-            best, most = Searcher(model, float(np.median(sure)) if len(sure) > 2 else length, inverted), len(sure)
-        if most > 0.7 * wanted:
+        if score > (1.2 * most if tried < len(usual) else max(1.5 * most, wanted / 4)):
+            fitted = float(np.median(sure)) if len(sure) > 2 else length
+            if abs(math.log(fitted / (length if tried < len(usual) else known))) < math.log(MAX_RESIZE):
+                best, most = Searcher(model, fitted, inverted), score
+        if most > 0.6 * wanted:
             break
     return best
+
+
+@torch.inference_mode()
+def _evidence(model: Model, searcher: Searcher, pictures: list[np.ndarray]) -> tuple[np.ndarray, float]:
+    """The lengths of the animals that the finder is sure of, and how many of them the part model bears out."""
+    reduced = list(map(searcher.reduce, pictures))
+    found = searcher.find(reduced)
+    if not len((sure := found.only(found.presence > 0.9)).row):
+        return sure.length, 0
+    crops = AnimalFramer(model, searcher, (0, 0)).around(sure, reduced, np.full(len(reduced), np.nan))
+    return sure.length, model.networks.likelihood(model.networks.parts.locate(crops.pictures)).mean(1).sum().item()

@@ -17,6 +17,8 @@ from hpd_core.model.model import Model
 
 MIN_PEAK, SPARE_PEAKS = 0.06, 2
 MIN_PRESENCE, MAX_BEYOND_EDGE = 0.5, 0.5
+MIN_LENGTH = 0.62
+"""From above, anything under this share of the animal's length is a speck."""
 SAME_ANIMAL = 0.22
 """Body lengths within which two sightings are of one animal."""
 BORDER = 8
@@ -71,7 +73,10 @@ class Searcher:
             found = self._distinct(found.only(found.presence > 0.1))
         size = np.multiply(reduced[0].shape[::-1], 2**self.level)
         beyond = abs(np.c_[found.centre.real, found.centre.imag] - size / 2) - size / 2
-        found = found.only((found.presence > MIN_PRESENCE) & (beyond.max(axis=1) < MAX_BEYOND_EDGE * found.length))
+        sized = (found.length > MIN_LENGTH * self.length) | (self._shape.view == "side")
+        found = found.only(
+            sized & (found.presence > MIN_PRESENCE) & (beyond.max(axis=1) < MAX_BEYOND_EDGE * found.length)
+        )
         return found.only(np.arange(len(found.row)) - np.searchsorted(found.row, found.row) < self._shape.animals)
 
     def _peaks(self, pictures: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

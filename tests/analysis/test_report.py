@@ -66,7 +66,7 @@ def test_it_has_every_picture_and_names_the_problems(page):
     } <= pictures
     for words in ("Simulated data", "lost: The animal was not found in 25%", "failed: Not tracked"):
         assert words in page.text
-    assert "good:" not in page.text
+    assert page.text.count("good:") == page.text.count("good: the worst frames") == 1
 
 
 def test_the_clip_plays_in_real_time_with_parts_on_the_animal(page, tmp_path):

@@ -135,11 +135,12 @@ def test_examples_to_learn_from_are_found_without_an_empty_arena(tmp_path, pictu
 
 def test_a_long_freeze_neither_fills_the_training_set_nor_sets_the_animals_size(tmp_path):
     hunched = np.argmin(abs(MOTION.spine[:, 0] - MOTION.spine[:, -1]))
+    walking = np.repeat(FRAMES[MOTION.behavior == 0], 2)
     usual, frozen = (
         extract_frames(open_footage(save_video(tmp_path / "a.mp4", PICTURES[order])), Recipe(), 2000)
-        for order in (FRAMES, np.r_[FRAMES, [hunched] * 600])
+        for order in (walking, np.r_[walking, [hunched] * 4 * len(walking)])
     )
-    assert (frozen.frames >= len(FRAMES)).mean() < 0.4 and len(frozen.frames) > 140
+    assert (frozen.frames >= len(walking)).mean() < 0.4 and len(frozen.frames) > 0.8 * len(walking)
     assert frozen.body.length == pytest.approx(usual.body.length, rel=0.08)
 
 

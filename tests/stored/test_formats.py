@@ -13,7 +13,7 @@ from hpd_core.trajectory_file import read_trajectory
 from hpd_workflow.project import Project
 
 
-@pytest.fixture(params=["version1"])
+@pytest.fixture(params=["version1", "version2"])
 def dataset(request):
     return Project.read(Path(__file__).with_name(request.param)).datasets["simulated"]
 
@@ -21,11 +21,13 @@ def dataset(request):
 def test_the_model_still_gives_the_trajectory(dataset, tmp_path):
     (recording,) = dataset.recordings
     stored = read_trajectory(dataset.trajectory(recording))
-    again = read_trajectory(hpd_core.track(dataset.model, recording.video, tmp_path / "a.h5"))
+    again = read_trajectory(hpd_core.track(dataset.model, recording.video, tmp_path / "a.h5", arena=recording.arena))
     assert (again.skeleton.fingerprint, again.skeleton.names) == (stored.skeleton.fingerprint, stored.skeleton.names)
-    assert abs(again.poses.position - stored.poses.position).mean() < 0.1
+    assert (again.poses.found == stored.poses.found).all() and stored.poses.found.mean() > 0.9
+    assert np.nanmean(abs(again.poses.position - stored.poses.position)) < 0.1
 
 
+@pytest.mark.parametrize("dataset", ["version1"], indirect=True)
 def test_the_classifier_still_gives_the_predictions(dataset):
     (recording,) = dataset.recordings
     features = compute_features(read_trajectory(dataset.trajectory(recording)))

@@ -54,6 +54,7 @@ def test_the_report_has_the_figures_that_the_command_gives(project):
     files = results / "trajectories/figures.h5", project.parent / "figures/joints.csv"
     scores = json.loads(hpd("evaluate", *files, "--map", "linear", "--model", results / "model", "--json").stdout)
     stored = json.loads((results / "evaluation.json").read_text())
+    assert scores.pop("landmark_error_between") == stored["landmark_error_between"]
     assert scores == pytest.approx({key: stored[key] for key in scores}, rel=0.01) and "pixel_error" in scores
     assert f"<td>landmark_error</td><td>{stored['landmark_error']:.4g}</td>" in (results / "report.html").read_text()
 

@@ -19,7 +19,7 @@ from support import assert_one_message, film, hpd, run, snakemake_command, succe
 CONFIG = """\
 datasets:
   mice:
-    training: {steps: 150, frames: 200}
+    training: {steps: 400, frames: 200}
     report: {title: First title, filmed_recordings: 0, plotted_recordings: 1}
 """
 AWKWARD = "it's {a} $(touch ran); é"
@@ -103,9 +103,9 @@ def test_adding_a_recording_tracks_that_one_with_the_same_model(project, films, 
 def test_a_model_is_replaced_only_on_request(project):
     results = project / "results/mice"
     first = Manifest.read(results / "model").fingerprint
-    edit(project / "config/config.yaml", "steps: 150", "steps: 40")
+    edit(project / "config/config.yaml", "steps: 400", "steps: 40")
     changed, said = changed_by_running(project)
-    assert changed == {"mice/report.html"} and "steps 150 (now 40)" in said
+    assert changed == {"mice/report.html"} and "steps 400 (now 40)" in said
 
     changed, _ = changed_by_running(project, "--retrain")
     second = Manifest.read(results / "model").fingerprint
@@ -185,7 +185,7 @@ def test_a_recording_that_fails_midway_stops_nothing_else(project, tmp_path):
         header = f"P5 {frame.picture.shape[1]} {frame.picture.shape[0]} 255\n".encode()
         (tmp_path / f"stills/{number}.pgm").write_bytes(header + frame.picture.tobytes() if number != 70 else b"bad")
     shutil.rmtree(project / "results/mice/model")
-    edit(project / "config/config.yaml", "steps: 150", "steps: 20")
+    edit(project / "config/config.yaml", "steps: 400", "steps: 20")
     changed, said = changed_by_running(project, tmp_path / "stills", tmp_path / "clip.mp4", succeeds=False)
     assert {"mice/model/model.json", "mice/behavior/predictions/clip.csv", "mice/report.html"} <= changed
     assert "stills was not tracked" in said and "70.pgm" in (project / "results/mice/report.html").read_text()

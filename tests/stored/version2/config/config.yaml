@@ -1,0 +1,4 @@
+format_version: 1
+datasets:
+  simulated:
+    model: model
