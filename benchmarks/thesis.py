@@ -1,7 +1,7 @@
 """The thesis's claims at small size, over three seeds. docs/thesis.md has the method.
 
-`python benchmarks/thesis.py figures` needs no data; `mouse` needs the head-fixed mouse; `full` runs the full-size
-recipe for a few steps; and `terms` drops a term from the default recipe.
+`python benchmarks/thesis.py figures` needs no data; `mouse` needs the head-fixed mouse; and `full` runs the
+full-size recipe for a few steps.
 """
 
 import sys
@@ -52,10 +52,6 @@ def main(which, scratch):
         video, stills, labels = (data(f"mirror-mouse/{one}") for one in ("videos/*.mp4", "labeled-data", "*.csv"))
         scoring = {"map": "linear", "only": "paw", "between": ["nose_bot", "tailBase_bot"]}
         compare(thesis_variants(), video, stills, labels, scratch, **scoring)
-    elif which == "terms":
-        video, stills, labels = (data(f"openfield/{one}") for one in ("videos/*.mp4", "*-data/*", "*-data/*/*.csv"))
-        variants = {f"no {term} loss": hpd_core.recipe(**{f"{term}_weight": 0}) for term in ("pixel", "hierarchy")}
-        compare(variants, video, stills, labels, scratch)
     else:
         recipe = hpd_core.recipe("thesis", steps=20)
         training = write_figures(scratch / "training", 500, 0)

@@ -63,7 +63,7 @@ def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
         several = body is not None and model.manifest.settings.animals > 1
         pieces = with_identities(moved, body.length) if body and several else ((poses, None) for poses in moved)
         write_trajectory(out, pieces, model.skeleton, provenance, [image.name for image in footage.images])
-    except FileNotFoundError:
+    except (FileNotFoundError, FileExistsError):
         # Another job on the same recording has finished, and taken the spool away.
         if not is_trajectory_of(out, stamp, fingerprint):
             raise
@@ -82,8 +82,8 @@ def _in_pieces(batches: Iterator[tuple[Poses, int]]) -> Iterator[tuple[Poses, in
 
 
 def _outcome(problem: str, footage: Footage, spool: Spool) -> Outcome:
-    problems, lost = [problem], spool.unreadable / spool.rows
-    if not spool.found and not problem:
+    problems, lost = [problem], spool.unreadable / max(1, spool.rows)
+    if spool.rows and not spool.found and not problem:
         problems.append(
             "The model's animal was not found in any frame. If it is there, train a model on recordings like this one."
         )

@@ -98,6 +98,17 @@ def test_pieces_of_another_video_or_damaged_ones_are_not_used(films, model, trac
     assert_same_poses(hpd_core.track(model, films[1].video, tmp_path / "a.h5", device="cpu"), tracked)
 
 
+def test_a_job_whose_spool_is_taken_away_before_its_first_piece_accepts_the_others_result(
+    films, model, tracked, tmp_path, monkeypatch
+):
+    def overtaken(*_):
+        shutil.copy(tracked, tmp_path / "a.h5")
+        raise FileNotFoundError
+
+    monkeypatch.setattr("hpd_core.tracking.spool.Spool.add", overtaken)
+    assert_same_poses(hpd_core.track(model, films[1].video, tmp_path / "a.h5", device="cpu"), tracked)
+
+
 def test_two_jobs_at_once_leave_one_whole_trajectory(films, model, tracked, tmp_path):
     jobs = [
         subprocess.Popen([HPD, "track", model, films[1].video, "--out", tmp_path / "a.h5", "--device", "cpu"])
