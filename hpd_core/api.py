@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpd_core.arena import Arena
+from hpd_core.arena import Arena, Source
 from hpd_core.errors import InputError
 from hpd_core.files import require_writable
 from hpd_core.model.manifest import Manifest, require_place_for_model
@@ -33,15 +33,13 @@ def train(
     If it is interrupted, the same call goes on from a checkpoint. So does `track`.
     """
     from hpd_core.vgg_weights import read_vgg
-    from hpd_core.video.inputs import find_recordings, open_footage
+    from hpd_core.video.inputs import open_footage
 
     out, shape, training = Path(out), shape or ModelSettings(), training or TrainingSettings()
     recipe = Recipe(shape, training)
-    paths = find_recordings(map(Path, [inputs] if isinstance(inputs, PathLike) else inputs))
-    if not paths:
+    if not (sources := sources_of(inputs, arenas)):
         raise InputError("No recordings were given. Name a video, a folder of videos or a folder of stills.")
-    regions: list[Arena | None] = list(map(Arena.parse, arenas))
-    recordings = [open_footage(path, shape.needs_one_size, arena) for path in paths for arena in regions or [None]]
+    recordings = [open_footage(path, shape.needs_one_size, arena) for path, arena in sources]
     require_place_for_model(out)
     require_writable(out)
     vgg = read_vgg(Path(training.vgg_folder) if training.vgg_folder else None) if training.perceptual_weight else None
@@ -52,7 +50,7 @@ def train(
 
     chosen, counts = choose_device(device), frames_per_recording(training.frames, len(recordings))
     frame_sets = [extract_frames(one, recipe, count) for one, count in zip(recordings, counts, strict=True) if count]
-    checkpoint = out.resolve().with_name(f".{out.resolve().name}.checkpoint")
+    checkpoint = checkpoint_beside(out)
     train_model(frame_sets, out, recipe, chosen, checkpoint, vgg)
     checkpoint.unlink(missing_ok=True)
     return out
@@ -90,3 +88,16 @@ def load(trajectory: PathLike) -> "pd.DataFrame":
 
     stored = read_trajectory(Path(trajectory))
     return to_table(stored.poses, stored.skeleton)
+
+
+def sources_of(inputs: PathLike | Iterable[PathLike], arenas: Iterable[Region]) -> list[Source]:
+    """Each arena of each recording."""
+    from hpd_core.video.inputs import find_recordings
+
+    regions: list[Arena | None] = list(map(Arena.parse, arenas))
+    paths = find_recordings(map(Path, [inputs] if isinstance(inputs, PathLike) else inputs))
+    return [Source(path, arena) for path in paths for arena in regions or [None]]
+
+
+def checkpoint_beside(model: Path) -> Path:
+    return model.resolve().with_name(f".{model.resolve().name}.checkpoint")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from hpd_core.errors import InputError
@@ -29,3 +30,10 @@ class Arena(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(map(str, self))
+
+
+class Source(NamedTuple):
+    """A recording, and the part of its pictures that counts."""
+
+    path: Path
+    arena: Arena | None = None

@@ -13,7 +13,7 @@ from hpd_core.model.panels import sheet_png, tile
 from hpd_core.model.parts import PartModel
 from hpd_core.tracking.framing import framing_for
 from hpd_core.tracking.stream import batched
-from hpd_core.video.footage import Footage, spread_indices
+from hpd_core.video.footage import Footage, numbered_frames, spread_indices
 
 BATCH, SPARE_FRAMES = 16, 4
 
@@ -22,8 +22,8 @@ def crops_in(model: Model, footage: Footage, only: Collection[int]) -> Iterator[
     """Batch by batch, what the part model is shown of these frames. Those without the animal are left out."""
     framer, footage, *_ = framing_for(model, footage)
     if framer:
-        frames = zip(only, footage.frames(model.manifest.settings.channels == 3, set(only)), strict=False)
-        reduced = (framer.reduce(frame.picture) for _, frame in frames if frame.picture is not None)
+        frames = numbered_frames(footage, only, model.manifest.settings.channels == 3)
+        reduced = (framer.reduce(picture) for *_, picture in frames)
         batches = (framer.cut(some, np.full(len(some), np.nan)) for some in batched(reduced, BATCH))
         yield from (crops.pictures for crops in batches if crops)
 

@@ -132,3 +132,13 @@ class TrainingSettings(Settings):
             "hierarchy": self.hierarchy_weight,
             "equivariance": self.equivariance_weight,
         }
+
+
+@dataclass(frozen=True)
+class TeachingSettings(Settings):
+    steps: int = setting(
+        0, "Steps of the last network. 0 suits them to the window: some minutes on two cores.", (0, 10_000_000)
+    )
+    frames: int = setting(1500, "The most unlabelled frames to learn from as well.", (0, 20_000))
+    start: Literal["model", "random"] = setting("model", "Start from the `model`'s encoder, or from `random` weights.")
+    seed: int = setting(0, "Seed of the starting weights and of every random draw.", (0, 2**32 - 1))

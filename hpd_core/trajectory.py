@@ -1,7 +1,7 @@
 """Where an animal's parts are in each frame."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,9 +25,13 @@ class Poses(NamedTuple):
     """(frames, parts, 2, 2) in source pixels squared."""
     appearance: np.ndarray
     """(frames, parts, channels): 0 for the floor's shade, 1 for the animal's usual one."""
+    named: np.ndarray
+    """(frames, named points), like `position`. One on an object does not depend on the animal being found."""
+    named_likelihood: np.ndarray
+    """(frames, named points) from 0 to 1; low where the point is hidden."""
 
     @classmethod
-    def absent(cls, time: np.ndarray, animals: int, parts: int, channels: int) -> "Poses":
+    def absent(cls, time: np.ndarray, animals: int, parts: int, channels: int, named: int = 0) -> "Poses":
         shape = (len(time), animals, parts) if animals > 1 else (len(time), parts)
         return cls(
             time,
@@ -35,11 +39,16 @@ class Poses(NamedTuple):
             np.zeros(shape, np.float32),
             np.full((*shape, 2, 2), np.nan, np.float32),
             np.full((*shape, channels), np.nan, np.float32),
+            np.full((*shape[:-1], named), complex(np.nan, np.nan), np.complex64),
+            np.zeros((*shape[:-1], named), np.float32),
         )
 
     @classmethod
     def join(cls, pieces: Iterable["Poses"]) -> "Poses":
         return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def moved(self, shift: complex) -> "Poses":
+        return self._replace(position=self.position + shift, named=self.named + shift)
 
     @property
     def found(self) -> np.ndarray:
@@ -62,6 +71,11 @@ class Skeleton:
     """(parts,) complex, in body lengths from the body's centre, with the head towards +x."""
     fingerprint: str
     """Equal only for keypoints of the same model, which alone can be compared."""
+    named: list[str] = field(default_factory=list)
+    """The points that it was taught, beside the parts that it discovered."""
+    objects: list[int] = field(default_factory=list)
+    """Those of them that are not on a roaming animal."""
+    named_fingerprint: str = ""
 
     @property
     def leaves(self) -> list[int]:

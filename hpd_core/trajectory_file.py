@@ -25,7 +25,7 @@ from hpd_core.pandas_file import TABLE, column_names
 from hpd_core.stamps import Stamp
 from hpd_core.trajectory import Poses, Skeleton, Trajectory, animal_names
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 EXTRAS = ("time", "covariance", "appearance")
 UNCERTAIN = "identity_uncertain"
 ROWS_PER_READ = 4096
@@ -51,6 +51,9 @@ def write_trajectory(
                 group = plain.create_group("hpd")
                 group["names"], group["parents"] = skeleton.names, skeleton.parents
                 group["rest_pose"] = np.c_[skeleton.rest_pose.real, skeleton.rest_pose.imag]
+                if skeleton.named:
+                    group["named"], group["objects"] = skeleton.named, np.array(skeleton.objects, int)
+                    group.attrs["named_fingerprint"] = skeleton.named_fingerprint
                 if images:
                     group["images"] = [name.encode(errors="replace") for name in images]
                 group.attrs.update(
@@ -105,21 +108,29 @@ def read_trajectory(path: Path) -> Trajectory:
             group["parents"][:].tolist(),
             group["rest_pose"][:] @ [1, 1j],
             group.attrs["fingerprint"],
+            _named_in(group),
+            group["objects"][:].tolist() if "objects" in group else [],
+            group.attrs.get("named_fingerprint", ""),
         )
-        stored = [column[1:] for column in column_names(table, "values_block_0")]
+        stored = {column[1:]: at for at, column in enumerate(column_names(table, "values_block_0"))}
         values = table["values_block_0"]
         extras = {name: group[name][:] for name in EXTRAS}
         layout = extras["covariance"].shape[1:-2]
-        parts = list(itertools.product(*map(animal_names, layout[:-1]), skeleton.names))
+        parts = list(itertools.product(*map(animal_names, layout[:-1]), skeleton.names + skeleton.named))
         x, y, likelihood = (
-            values[:, [stored.index((*part, coord)) for part in parts]].reshape(-1, *layout)
+            values[:, [stored[*part, coord] for part in parts]].reshape(len(values), *layout[:-1], -1)
             for coord in ("x", "y", "likelihood")
         )
         if len(extras["time"]) != len(values):
             raise ValueError("its table and its times differ in length")
-        poses = Poses(position=x + 1j * y, likelihood=likelihood, **extras)
+        (position, named), (sure, named_sure) = (np.split(one, layout[-1:], -1) for one in (x + 1j * y, likelihood))
+        poses = Poses(position=position, likelihood=sure, named=named, named_likelihood=named_sure, **extras)
         uncertain = group[UNCERTAIN][:] > 0 if UNCERTAIN in group else None
         return Trajectory(poses, skeleton, json.loads(group.attrs["provenance"]), uncertain)
+
+
+def _named_in(group: h5py.Group) -> list[str]:
+    return group["named"].asstr()[:].tolist() if "named" in group else []
 
 
 class Origin(NamedTuple):
@@ -127,8 +138,8 @@ class Origin(NamedTuple):
     """The recording's path."""
     images: list[str]
     """For stills, each row's file."""
-    inner_parts: list[str]
-    """Those that have children."""
+    not_leaves: list[str]
+    """The parts that have children, and the named points."""
     fingerprint: str
     arena: list[int] | None
 
@@ -143,18 +154,18 @@ def read_origin(path: Path) -> Origin:
         images = group["images"].asstr("utf-8")[:].tolist() if "images" in group else []
         inner = group["names"].asstr()[:][[parent for parent in group["parents"][:] if parent >= 0]].tolist()
         provenance = json.loads(group.attrs["provenance"])
-        return Origin(provenance["source"], images, inner, group.attrs["fingerprint"], provenance.get("arena"))
+        return Origin(
+            provenance["source"], images, inner + _named_in(group), group.attrs["fingerprint"], provenance.get("arena")
+        )
 
 
-def is_trajectory_of(path: Path, stamp: Stamp, fingerprint: str) -> bool:
-    """Whether `path` holds the result of tracking the recording with this stamp by the model with this fingerprint."""
+def is_trajectory_of(path: Path, stamp: Stamp, signature: str) -> bool:
+    """Whether `path` holds the result of tracking the recording with this stamp by the model with this signature."""
     try:
         with _opened(path) as file:
             stored = file["hpd"].attrs
-            return (json.loads(stored["provenance"])["source_stamp"], stored["fingerprint"]) == (
-                stamp.digest,
-                fingerprint,
-            )
+            tracker = stored["fingerprint"] + stored.get("named_fingerprint", "")
+            return tracker == signature and json.loads(stored["provenance"])["source_stamp"] == stamp.digest
     except InputError:
         return False
 
@@ -172,9 +183,11 @@ def require_place_for_trajectory(path: Path) -> None:
 
 
 def to_table(poses: Poses, skeleton: Skeleton, first_row: int = 0) -> pd.DataFrame:
-    values = np.stack([poses.position.real, poses.position.imag, poses.likelihood], axis=-1, dtype=np.float32)
+    position = np.concatenate([poses.position, poses.named], -1)
+    likelihood = np.concatenate([poses.likelihood, poses.named_likelihood], -1)
+    values = np.stack([position.real, position.imag, likelihood], axis=-1, dtype=np.float32)
     individuals = {"individuals": animal_names(poses.animals)} if poses.animals > 1 else {}
-    levels = {"scorer": [f"hpd_{skeleton.fingerprint}"], **individuals, "bodyparts": skeleton.names}
+    levels = {"scorer": [f"hpd_{skeleton.fingerprint}"], **individuals, "bodyparts": skeleton.names + skeleton.named}
     columns = pd.MultiIndex.from_product([*levels.values(), ["x", "y", "likelihood"]], names=[*levels, "coords"])
     return pd.DataFrame(values.reshape(len(values), -1), range(first_row, first_row + len(values)), columns)
 

@@ -108,6 +108,8 @@ def trajectory_of(position, rate=30.0, rest_pose=None, fingerprint="abc123"):
         found.astype(np.float32),
         np.broadcast_to(np.eye(2, dtype=np.float32), (frames, parts, 2, 2)).copy(),
         np.ones((frames, parts, 1), np.float32),
+        np.zeros((frames, 0), np.complex64),
+        np.zeros((frames, 0), np.float32),
     )
     tree = PartTree(parts, 1)
     rest_pose = np.linspace(0.5, -0.5, parts) + 0j if rest_pose is None else rest_pose
@@ -134,3 +136,16 @@ def die_after(monkeypatch, owner, method, calls):
             raise Killed
 
     monkeypatch.setattr(owner, method, dying)
+
+
+def save_labels(path, names, position, rows, folder=""):
+    """DeepLabCut's table of (frames, [animals,] points) positions, for the frames `rows` of the video `folder`."""
+    import pandas as pd
+
+    animals = {"individuals": [f"m{k}" for k in range(position.shape[1])]} if position.ndim > 2 else {}
+    levels = {"scorer": ["test"], **animals, "bodyparts": names, "coords": ["x", "y"]}
+    values = np.stack([position[rows].real, position[rows].imag], -1).reshape(len(rows), -1)
+    index = [f"labeled-data/{folder}/img{row:04}.png" for row in rows]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(values, index, pd.MultiIndex.from_product(levels.values(), names=levels)).to_csv(path)
+    return path

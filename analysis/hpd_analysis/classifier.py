@@ -23,6 +23,8 @@ class Classifier:
     keypoints: str
     """The fingerprint of the keypoints that it understands."""
     smoothing_s: float
+    named: list[str]
+    """The named points that it also needs."""
 
     @classmethod
     def fit(
@@ -30,12 +32,12 @@ class Classifier:
         values: np.ndarray,
         labels: np.ndarray,
         behaviors: Sequence[str],
-        keypoints: str,
+        like: Features,
         settings: BehaviorSettings,
     ) -> "Classifier":
-        """`values` is (frames, features) and `labels` is 0 or 1, (frames, behaviors)."""
+        """`values` is (frames, features), of the kind that `like` has, and `labels` is 0 or 1, (frames, behaviors)."""
         detectors = [_fit_detector(values, column, settings.seed) for column in labels.T]
-        return cls(list(behaviors), detectors, keypoints, settings.smoothing_s)
+        return cls(list(behaviors), detectors, like.keypoints, settings.smoothing_s, list(like.named))
 
     def probabilities(self, features: Features) -> np.ndarray:
         """(frames, behaviors); NaN where the animal was not found."""
@@ -44,6 +46,8 @@ class Classifier:
                 f"The classifier knows the keypoints of model {self.keypoints}, but this trajectory comes from model "
                 f"{features.keypoints}. Track with the classifier's model, or fit a new classifier."
             )
+        if list(features.named) != self.named:
+            raise ValueError(f"The features have to be computed from the named points {self.named}.")
         raw = np.full((len(features.time), len(self.behaviors)), np.nan)
         columns = np.ascontiguousarray(features.values[features.found].T)
         raw[features.found] = np.column_stack([detector.probability(columns) for detector in self.detectors])
@@ -53,9 +57,9 @@ class Classifier:
         """Store it with what it was fitted on and how well it did."""
         with atomic_output(folder / DETECTORS) as scratch:
             np.savez_compressed(scratch, *(detector.nodes for detector in self.detectors))
-        ClassifierManifest(self.behaviors, self.keypoints, self.smoothing_s, recordings, held_out_unit, scores).write(
-            folder
-        )
+        ClassifierManifest(
+            self.behaviors, self.keypoints, self.smoothing_s, recordings, held_out_unit, scores, self.named
+        ).write(folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Classifier":
@@ -65,7 +69,7 @@ class Classifier:
                 detectors = [Trees(stored[f"arr_{k}"].astype(NODE)) for k in range(len(manifest.behaviors))]
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(f"{folder}: is not a whole hpd classifier ({error}). Copy or fit it again.") from error
-        return cls(manifest.behaviors, detectors, manifest.keypoints, manifest.smoothing_s)
+        return cls(manifest.behaviors, detectors, manifest.keypoints, manifest.smoothing_s, manifest.named)
 
 
 def _fit_detector(values: np.ndarray, labels: np.ndarray, seed: int) -> Trees:

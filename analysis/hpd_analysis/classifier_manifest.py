@@ -11,7 +11,7 @@ from hpd_analysis import features
 from hpd_core.errors import InputError
 from hpd_core.files import read_manifest, require_version, write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, DETECTORS = "classifier.json", "detectors.npz"
 
 
@@ -38,6 +38,7 @@ class ClassifierManifest:
     """Those that it was fitted on."""
     held_out_unit: str
     scores: list[Score]
+    named: list[str]
 
     def write(self, folder: Path) -> None:
         versions = {
@@ -64,6 +65,6 @@ class ClassifierManifest:
                 for one in stored["scores"]
             ]
             keys = ("behaviors", "keypoints", "smoothing_s", "recordings", "held_out_unit")
-            return cls(**{key: stored[key] for key in keys}, scores=scores)
+            return cls(**{key: stored[key] for key in keys}, scores=scores, named=stored.get("named", []))
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder}: is not a whole hpd classifier ({error}). Copy or fit it again.") from error

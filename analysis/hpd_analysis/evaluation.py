@@ -71,7 +71,7 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
         chosen = [frames[:: -(-total // MAX_TRAINING_FRAMES)] for frames in chosen]
         values = np.vstack([one.features.values[frames] for one, frames in zip(recordings, chosen, strict=True)])
         targets = np.vstack([label[frames] for label, frames in zip(labels, chosen, strict=True)])
-        return Classifier.fit(values, targets, behaviors, recordings[0].features.keypoints, settings)
+        return Classifier.fit(values, targets, behaviors, recordings[0].features, settings)
 
     unit, folds = split(recordings, gap_s=2 * REACH_S + settings.smoothing_s)
     held_out, published = ([np.full(label.shape, np.nan) for label in labels] for _ in range(2))

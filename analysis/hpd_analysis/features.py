@@ -1,10 +1,12 @@
 """Per-frame features of a trajectory: in the animal's own frame, in body lengths and seconds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from hpd_analysis.quality import SURE_LIKELIHOOD
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_version
 from hpd_core.trajectory import Trajectory, facing, pauses
@@ -27,6 +29,8 @@ class Features:
     """(frames,) bool: whether the animal was found."""
     keypoints: str
     """The fingerprint of the keypoints that they come from."""
+    named: Sequence[str] = ()
+    """The named points that they also come from."""
 
     def save(self, path: Path) -> None:
         with atomic_output(path) as scratch, scratch.open("wb") as file:
@@ -36,29 +40,41 @@ class Features:
     def load(cls, path: Path) -> "Features":
         with np.load(path) as stored:
             require_version(path, stored["format_version"], FORMAT_VERSION)
-            return cls(stored["time"], stored["values"], stored["found"], str(stored["keypoints"]))
+            return cls(
+                stored["time"], stored["values"], stored["found"], str(stored["keypoints"]), stored["named"].tolist()
+            )
 
 
-def compute_features(trajectory: Trajectory) -> Features:
-    """Each signal of `posture_and_movement`, then its mean and deviation over each window."""
+def compute_features(trajectory: Trajectory, named: Sequence[str] | None = None) -> Features:
+    """Each signal of `posture_and_movement`, then its mean and deviation over each window.
+
+    Of the trajectory's named points, those in `named` are used; by default, all.
+    """
     if trajectory.poses.animals > 1:
         raise InputError("Behaviour is classified for one animal in the picture, and this trajectory has several.")
     time = trajectory.poses.time
-    signals = posture_and_movement(trajectory)
+    named = trajectory.skeleton.named if named is None else named
+    if lacking := [name for name in named if name not in trajectory.skeleton.named]:
+        raise InputError(
+            f"The classifier uses the named points {', '.join(lacking)}, which this trajectory lacks. Track with a "
+            "model that was taught them, or fit a new classifier."
+        )
+    signals = posture_and_movement(trajectory, list(map(trajectory.skeleton.named.index, named)))
     blocks = [signals.astype(np.float32)]
     for seconds in WINDOWS_S:
         mean = moving_mean(signals, time, seconds)
         deviation = np.sqrt((moving_mean(signals**2, time, seconds) - mean**2).clip(0))
         blocks += [mean.astype(np.float32), deviation.astype(np.float32)]
-    return Features(time, np.hstack(blocks), trajectory.poses.found, trajectory.skeleton.fingerprint)
+    return Features(time, np.hstack(blocks), trajectory.poses.found, trajectory.skeleton.fingerprint, named)
 
 
 @np.errstate(invalid="ignore")
-def posture_and_movement(trajectory: Trajectory) -> np.ndarray:
+def posture_and_movement(trajectory: Trajectory, named: list[int]) -> np.ndarray:
     """(frames, signals): forward, sideways and turning speed; length; width; then each leaf's place and speed.
 
     From above, sideways measures have no sign, as a behaviour is the same to the left and to the right. In other views
-    they are downwards.
+    they are downwards. Each of the `named` points adds its place and speed, which are NaN where it is unlikely, its
+    distance from the animal's tip, and its likelihood.
     """
     time, leaves, found = trajectory.poses.time, trajectory.skeleton.leaves, trajectory.poses.found
     points, fit = trajectory.poses.position[:, leaves].astype(complex), facing(trajectory)
@@ -86,7 +102,18 @@ def posture_and_movement(trajectory: Trajectory) -> np.ndarray:
     turning = np.angle(heading[after] * heading[before].conj()) / elapsed
     limb_speed = abs(posture[after] - posture[before]) / elapsed[:, None]
     whole_body = [velocity.real, across(velocity), abs(turning), np.ptp(posture.real, 1), np.ptp(posture.imag, 1)]
-    return np.column_stack([*whole_body, posture.real, across(posture), limb_speed])
+    likelihood = np.where(found[:, None], trajectory.poses.named_likelihood[:, named], np.nan)
+    spots = np.where(likelihood >= SURE_LIKELIHOOD, trajectory.poses.named[:, named], complex(np.nan, np.nan))
+    local = as_it_sees(spots - centre[:, None])
+    # An object's speed is over the floor, and that of a point on the animal is against its body.
+    moving = np.where(np.isin(named, trajectory.skeleton.objects), spots / body_length, local)
+    of_named = [
+        local.real,
+        across(local),
+        abs(moving[after] - moving[before]) / elapsed[:, None],
+        abs(local - posture[:, :1]),
+    ]
+    return np.column_stack([*whole_body, posture.real, across(posture), limb_speed, *of_named, likelihood])
 
 
 def moving_mean(values: np.ndarray, time: np.ndarray, seconds: float) -> np.ndarray:

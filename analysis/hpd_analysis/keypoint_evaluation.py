@@ -53,7 +53,7 @@ def evaluate(
         raise InputError(f"{only!r} is not a pattern ({error}). Write one such as 'paw|tail'.") from error
     if not scored:
         raise InputError(f"{truth.path}: has no point that matches {only!r}. It has {', '.join(truth.names)}.")
-    leaves = [at for at, name in enumerate(tracks.names) if name not in origin.inner_parts]
+    leaves = [at for at, name in enumerate(tracks.names) if name not in origin.not_leaves]
     return score_keypoints(tracks.position[frames[kept]], tracks.names, leaves, truth.rows(kept), map, scored, between)
 
 

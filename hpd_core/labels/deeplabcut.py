@@ -3,6 +3,8 @@
 import csv
 import io
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -68,9 +70,12 @@ def _title(cells: list[str]) -> str:
 
 def _labels(path: Path, index: Sequence[str], columns: Sequence[tuple[str, ...]], values: np.ndarray) -> Labels:
     """Each column is (animal, point, coordinate)."""
-    if {column[0] for column in columns} != {NOT_AN_ANIMAL}:
-        kept = [at for at, column in enumerate(columns) if column[0] != NOT_AN_ANIMAL]
-        columns, values = [columns[at] for at in kept], values[:, kept]
+    scenic = np.array([column[0] == NOT_AN_ANIMAL for column in columns])
+    if scenic.any() and not scenic.all():
+        own, scenery = (
+            _labels(path, index, list(compress(columns, kept)), values[:, kept]) for kept in (~scenic, scenic)
+        )
+        return replace(own, scenery=scenery)
     animals, names = (list(dict.fromkeys(column[level] for column in columns)) for level in (0, 1))
     position = np.full((len(index), len(animals), len(names)), complex(np.nan, np.nan))
     for animal, name in dict.fromkeys(column[:2] for column in columns):

@@ -50,10 +50,35 @@ class Labels:
     """(rows, animals, points) complex, in pixels; NaN where a point is not labelled."""
     tested: np.ndarray | None = None
     """(rows,) bool, if the labels come with their own split into training and test rows."""
+    scenery: "Labels | None" = None
+    """Row for row, the points that the file says belong to no animal."""
+
+    @classmethod
+    def join(cls, some: Sequence["Labels"], path: Path | None = None) -> "Labels":
+        """One's rows after another's. A point that one of them lacks is not labelled there."""
+        names = list(dict.fromkeys(name for one in some for name in one.names))
+        places, animals = [place for one in some for place in one.places], max(one.position.shape[1] for one in some)
+        position, row = np.full((len(places), animals, len(names)), complex(np.nan, np.nan)), 0
+        for one in some:
+            rows, count, _ = one.position.shape
+            position[row : row + rows, :count, [names.index(name) for name in one.names]] = one.position
+            row += rows
+        tested = None if some[0].tested is None else np.concatenate([one.tested for one in some])
+        scenes = [one.scenery or cls(one.path, [], one.places, one.position[:, :1, :0]) for one in some]
+        scenery = cls.join(scenes, path) if any(one.scenery for one in some) else None
+        return cls(path or some[0].path, names, places, position, tested, scenery)
 
     def rows(self, chosen: Sequence[int] | np.ndarray) -> "Labels":
         tested = None if self.tested is None else self.tested[chosen]
-        return replace(self, places=[self.places[row] for row in chosen], position=self.position[chosen], tested=tested)
+        places, scenery = [self.places[row] for row in chosen], self.scenery and self.scenery.rows(chosen)
+        return replace(self, places=places, position=self.position[chosen], tested=tested, scenery=scenery)
+
+    def with_scenery(self) -> "Labels":
+        """With the scenery's points after each animal's own."""
+        if not self.scenery:
+            return self
+        position = np.concatenate([self.position, self.scenery.position.repeat(self.position.shape[1], 1)], -1)
+        return replace(self, names=self.names + self.scenery.names, position=position, scenery=None)
 
     def in_order(self) -> "Labels":
         """By source and frame. A picture that is labelled twice is refused."""

@@ -10,10 +10,12 @@ from typing import Any
 from hpd_core.errors import InputError
 from hpd_core.files import read_manifest, write_text
 from hpd_core.localisation.body import Body
+from hpd_core.model.naming import Naming
 from hpd_core.settings import ModelSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, WEIGHTS, EXAMPLES = "model.json", "weights.safetensors", "examples.png"
+NAMED_WEIGHTS, DISAGREEMENTS = "named.safetensors", "disagreements.jpg"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,13 @@ class Manifest:
     """Of the weights: it identifies this model's keypoints."""
     training: dict[str, Any]
     """Settings, recordings, device and the history of each loss."""
+    naming: Naming | None = None
+    """The named points, if it has been taught any."""
+
+    @property
+    def signature(self) -> str:
+        """Identifies all of its keypoints, discovered and named."""
+        return self.fingerprint + (self.naming.fingerprint if self.naming else "")
 
     @property
     def doubts(self) -> list[str]:
@@ -65,9 +74,11 @@ class Manifest:
         stored = read_manifest(folder / MANIFEST, FORMAT_VERSION, "model")
         try:
             settings, body = ModelSettings(**stored["settings"]), stored["body"] and Body(**stored["body"])
-            manifest = cls(settings, body, stored["fingerprint"], stored["training"])
-            if fingerprint_of((folder / WEIGHTS).read_bytes()) != manifest.fingerprint:
-                raise ValueError(f"{WEIGHTS} is not the file that was saved")
+            naming = Naming.of(stored["naming"]) if stored.get("naming") else None
+            manifest = cls(settings, body, stored["fingerprint"], stored["training"], naming)
+            for name, owner in ((WEIGHTS, manifest), (NAMED_WEIGHTS, naming)):
+                if owner and fingerprint_of((folder / name).read_bytes()) != owner.fingerprint:
+                    raise ValueError(f"{name} is not the file that was saved")
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{folder}: is not a whole hpd model ({error}). Copy or train it again.") from error
         return manifest

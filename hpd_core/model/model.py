@@ -1,5 +1,6 @@
 """A trained model, and its folder: safetensors weights and JSON settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from hpd_core.localisation.body import Body
 from hpd_core.model.finder import Finder
 from hpd_core.model.gaussians import Gaussians
 from hpd_core.model.layers import Tone
-from hpd_core.model.manifest import EXAMPLES, WEIGHTS, Manifest, require_place_for_model
+from hpd_core.model.manifest import NAMED_WEIGHTS, WEIGHTS, Manifest, require_place_for_model
+from hpd_core.model.naming import Window
 from hpd_core.model.parts import PartModel
+from hpd_core.model.pointer import Pointer
 from hpd_core.model.trust import Trust
 from hpd_core.model.version1 import HeadingNet
 from hpd_core.progress import notice
@@ -48,14 +51,22 @@ class Networks(nn.Module):
         """(n, parts), given that each crop shows an animal the right way round."""
         return (self.usual_variance / parts.variance).clamp(max=1) if self._version1 else self.trust(parts)
 
-    def to_bytes(self) -> bytes:
-        return safetensors.torch.save({name: value.cpu().contiguous() for name, value in self.state_dict().items()})
+
+def weights_of(network: nn.Module) -> bytes:
+    return safetensors.torch.save({name: value.cpu().contiguous() for name, value in network.state_dict().items()})
+
+
+def new_pointer(manifest: Manifest, window: Window) -> Pointer:
+    tone = Tone(manifest.body.black) if manifest.body and window.span else None
+    return Pointer(manifest.settings.channels, len(window.points), window.width, window.size, tone)
 
 
 @dataclass(frozen=True)
 class Model:
     networks: Networks
     manifest: Manifest
+    pointers: Sequence[Pointer] = ()
+    """One for each window of its naming."""
 
     @property
     def device(self) -> torch.device:
@@ -67,29 +78,34 @@ class Model:
         rest_pose = (
             self.networks.rest_pose.cpu().numpy() @ [1, 1j] * (settings.crop_span if self.manifest.body else 1) / 2
         )
-        return Skeleton(settings.tree.names, settings.tree.parents, rest_pose, self.manifest.fingerprint)
-
-    def save(self, folder: Path, examples_png: bytes) -> None:
-        """An earlier model is moved aside, not deleted: trajectories and classifiers depend on its keypoints."""
-        require_place_for_model(folder)
-        folder = folder.resolve()
-        weights = self.networks.to_bytes()
-        if (folder / WEIGHTS).exists() and (folder / WEIGHTS).read_bytes() == weights:
-            self.manifest.write(folder)
-            return
-        with atomic_output(folder) as scratch:
-            scratch.mkdir()
-            (scratch / WEIGHTS).write_bytes(weights)
-            (scratch / EXAMPLES).write_bytes(examples_png)
-            self.manifest.write(scratch)
-            if folder.exists() and any(folder.iterdir()):
-                aside = folder.rename(unused_name(folder.with_name(f"{folder.name}.previous")))
-                notice(f"The earlier model is kept in {aside}")
+        named = (naming.names, naming.objects, naming.fingerprint) if (naming := self.manifest.naming) else ()
+        return Skeleton(settings.tree.names, settings.tree.parents, rest_pose, self.manifest.fingerprint, *named)
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "Model":
         manifest = Manifest.read(folder)
         with torch.random.fork_rng(devices=[]):
             networks = Networks(manifest.settings, manifest.body)
+            pointers = [new_pointer(manifest, window) for window in manifest.naming.windows] if manifest.naming else []
         networks.load_state_dict(safetensors.torch.load((folder / WEIGHTS).read_bytes()))
-        return cls(networks.to(device).eval(), manifest)
+        if pointers:
+            nn.ModuleList(pointers).load_state_dict(safetensors.torch.load((folder / NAMED_WEIGHTS).read_bytes()))
+        return cls(networks.to(device).eval(), manifest, [pointer.to(device).eval() for pointer in pointers])
+
+
+def save_model(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> None:
+    """An earlier model is moved aside, not deleted: trajectories and classifiers depend on its keypoints."""
+    require_place_for_model(folder)
+    folder = folder.resolve()
+    weights = {name: file.read_bytes() for name in (WEIGHTS, NAMED_WEIGHTS) if (file := folder / name).exists()}
+    if weights == {name: files[name] for name in (WEIGHTS, NAMED_WEIGHTS) if name in files}:
+        manifest.write(folder)
+        return
+    with atomic_output(folder) as scratch:
+        scratch.mkdir()
+        for name, content in files.items():
+            (scratch / name).write_bytes(content)
+        manifest.write(scratch)
+        if folder.exists() and any(folder.iterdir()):
+            aside = folder.rename(unused_name(folder.with_name(f"{folder.name}.previous")))
+            notice(f"The earlier model is kept in {aside}")

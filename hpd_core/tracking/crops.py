@@ -25,6 +25,30 @@ class Crops(NamedTuple):
     confidence: np.ndarray
     """(n,) from 0 to 1, that the crop shows an animal the right way round."""
 
+    @property
+    def ranks(self) -> np.ndarray:
+        return ranks_in(self.rows)
+
+    @property
+    def mirrored(self) -> np.ndarray:
+        """(n,) bool: as the crop of an animal that faces left is, from the side."""
+        return (self.axes[:, 1] / self.axes[:, 0]).imag < 0
+
+    def to_source(self, points: np.ndarray) -> np.ndarray:
+        """(n, k) complex pixels, from (n, k, 2) in the crops' coordinates."""
+        return self.centre[:, None] + (points * self.axes[:, None]).sum(-1)
+
+    def from_source(self, points: np.ndarray) -> np.ndarray:
+        return ((points - self.centre[:, None])[..., None] / self.axes[:, None]).real
+
+    def only(self, chosen: np.ndarray) -> "Crops":
+        return Crops(*(values[chosen] for values in self))  # type: ignore[arg-type]
+
+
+def ranks_in(rows: np.ndarray) -> np.ndarray:
+    """For each of these sorted numbers, how many equal ones come before it."""
+    return np.arange(len(rows)) - np.searchsorted(rows, rows)
+
 
 class Framer(Protocol):
     bytes_per_picture: int

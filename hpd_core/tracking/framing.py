@@ -25,8 +25,8 @@ VOTING_S, VOTING_LENGTHS = {"top": 0.2, "side": 0.5}, 0.35
 class WholeFramer:
     """The whole picture, squeezed to a square."""
 
-    def __init__(self, model: Model) -> None:
-        self._size, self._device = model.manifest.settings.crop_size, model.device
+    def __init__(self, size: int, device: torch.device) -> None:
+        self._size, self._device = size, device
         self.bytes_per_picture = 3 * self._size**2
 
     def reduce(self, picture: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
@@ -42,18 +42,18 @@ class AnimalFramer:
     """A square around each animal, in which it faces right: turned from above, and mirrored from the side."""
 
     def __init__(self, model: Model, searcher: Searcher, size: tuple[int, int]) -> None:
-        self._shape, self._searcher = model.manifest.settings, searcher
+        self._shape, self.searcher = model.manifest.settings, searcher
         self.bytes_per_picture = size[0] * size[1] // 4**searcher.level
 
     def reduce(self, picture: np.ndarray) -> np.ndarray:
-        return self._searcher.reduce(picture)
+        return self.searcher.reduce(picture)
 
     def cut(self, reduced: Sequence[np.ndarray], time: np.ndarray) -> Crops | None:
-        found = self._searcher.find(reduced)
+        found = self.searcher.find(reduced)
         return self.around(found, reduced, time) if len(found.row) else None
 
     def around(self, found: Sightings, reduced: Sequence[np.ndarray], time: np.ndarray) -> Crops:
-        searcher, shape = self._searcher, self._shape
+        searcher, shape = self.searcher, self._shape
         heading, agreement = _agreed_headings(found, time[found.row], searcher.length, VOTING_S[shape.view])
         if shape.view == "side":
             axes = np.c_[np.where(heading.real < 0, -1, 1), np.full(len(heading), 1j)] * found.length[:, None]
@@ -83,7 +83,7 @@ def _agreed_headings(
 def framing_for(model: Model, footage: Footage) -> Framing:
     body = model.manifest.body
     if body is None:
-        framer: Framer = WholeFramer(model)
+        framer: Framer = WholeFramer(model.manifest.settings.crop_size, model.device)
         pictures = list(footage.sample(SAMPLED_PICTURES, model.manifest.settings.channels == 3))
     elif body.floor is None:
         return subtracting_framing(model, footage)

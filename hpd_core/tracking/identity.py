@@ -1,6 +1,6 @@
 """Keeping each of several animals in its own columns, from frame to frame."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -20,10 +20,13 @@ DOUBTFUL_PULL = 0.15
 """It may be of two animals as one, so it draws an animal's remembered place only this share of the way."""
 
 
-def with_identities(pieces: Iterable[Poses], length: float) -> Iterator[tuple[Poses, np.ndarray]]:
+def with_identities(
+    pieces: Iterable[Poses], length: float, objects: Sequence[int] = ()
+) -> Iterator[tuple[Poses, np.ndarray]]:
     """Each piece with its animals in order, and (frames, animals) bool for the moments when they may be exchanged.
 
-    Stills need not follow on from each other, so there every animal is marked.
+    Stills need not follow on from each other, so there every animal is marked. The named points that are on
+    `objects` are the same for every animal, found or not.
     """
     follower = None
     for poses in pieces:
@@ -32,8 +35,10 @@ def with_identities(pieces: Iterable[Poses], length: float) -> Iterator[tuple[Po
             yield poses, found
             continue
         follower = follower or _Follower(animals, parts, length)
-        ordered, unsure = Poses.absent(poses.time, animals, parts, poses.appearance.shape[-1]), np.zeros_like(found)
-        doubtful = np.median(poses.likelihood, axis=-1) < DOUBTFUL
+        ordered = Poses.absent(poses.time, animals, parts, poses.appearance.shape[-1], poses.named.shape[-1])
+        for target, source in ((ordered.named, poses.named), (ordered.named_likelihood, poses.named_likelihood)):
+            target[..., list(objects)] = source[..., list(objects)]
+        unsure, doubtful = np.zeros_like(found), np.median(poses.likelihood, axis=-1) < DOUBTFUL
         for frame in np.flatnonzero(found.any(axis=1)):
             slots = np.flatnonzero(found[frame])
             who, taken, marked = follower.follow(

@@ -1,7 +1,7 @@
-"""A model's keypoints on the pictures that have labels."""
+"""A model's keypoints on some frames of a recording, such as those that have labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,21 +16,20 @@ from hpd_core.trajectory import Poses
 from hpd_core.video.footage import Footage
 
 
+def poses_at(model: Model, footage: Footage, frames: Sequence[int]) -> Poses:
+    """A row for each of these rising frame numbers that the recording reaches. Several animals are in no order."""
+    framer, footage, *_ = framing_for(model, footage)
+    read = islice(footage.frames(model.manifest.settings.channels == 3, set(frames)), len(frames))
+    with torch_threads(1), full_precision():
+        return Poses.join(poses for poses, _ in estimate_all(model, framer, read)).moved(footage.corner)
+
+
 def track_labelled(model: Model, pictures: Sequence[tuple[Footage, Matched]]) -> tuple[np.ndarray, Labels]:
-    """Positions (rows, animals, parts), and the labels in the same order."""
+    """The discovered parts' positions (rows, animals, parts), and the labels in the same order."""
     positions = []
     for footage, (labels, frames) in pictures:
         wanted, order = np.unique(frames, return_inverse=True)
-        framer, footage, *_ = framing_for(model, footage)
-        read = zip(wanted, footage.frames(model.manifest.settings.channels == 3, set(wanted.tolist())), strict=False)
-        with torch_threads(1), full_precision():
-            batches = estimate_all(model, framer, (frame for _, frame in read))
-            position = Poses.join(poses for poses, _ in batches).position
-        if len(position) < len(wanted):
+        if len(position := poses_at(model, footage, wanted.tolist()).position) < len(wanted):
             raise InputError(f"{footage.path}: ends before the last frame that {labels.path} labels. Copy it again.")
-        positions.append((position[order] + footage.corner).reshape(len(order), -1, position.shape[-1]))
-    each = [matched.labels for _, matched in pictures]
-    places = [place for labels in each for place in labels.places]
-    return np.concatenate(positions), replace(
-        each[0], places=places, position=np.concatenate([one.position for one in each])
-    )
+        positions.append(position[order].reshape(len(order), -1, position.shape[-1]))
+    return np.concatenate(positions), Labels.join([matched.labels for _, matched in pictures])

@@ -17,18 +17,18 @@ EMPTY_RIG = 0.05
 def estimate_poses(model: Model, time: np.ndarray, crops: Crops | None) -> Poses:
     """Several animals are in no particular order."""
     networks, settings = model.networks, model.manifest.settings
-    poses = Poses.absent(time, settings.animals, len(settings.tree), settings.appearance_channels)
+    named = len(naming.names) if (naming := model.manifest.naming) else 0
+    poses = Poses.absent(time, settings.animals, len(settings.tree), settings.appearance_channels, named)
     if crops is None:
         return poses
-    place = np.arange(len(crops.rows)) - np.searchsorted(crops.rows, crops.rows)
-    at, parts = (crops.rows, place) if settings.animals > 1 else crops.rows, networks.parts.locate(crops.pictures)
+    at, parts = (crops.rows, crops.ranks) if settings.animals > 1 else crops.rows, networks.parts.locate(crops.pictures)
     matrix = np.stack([crops.axes.real, crops.axes.imag], axis=1)[:, None]
-    poses.position[at] = crops.centre[:, None] + (parts.mean.cpu().numpy() * crops.axes[:, None]).sum(-1)
+    poses.position[at] = crops.to_source(parts.mean.cpu().numpy())
     poses.covariance[at] = matrix @ parts.covariance.cpu().numpy() @ matrix.mT
     poses.appearance[at] = networks.parts.describe(parts, crops.pictures)[1].cpu().numpy()
     poses.likelihood[at] = (crops.confidence[:, None] * networks.likelihood(parts).cpu().numpy()).clip(MIN_LIKELIHOOD)
     if settings.view == "fixed" and model.manifest.training["settings"]["objective"] == "animal":
         gone = np.median(poses.likelihood, axis=1) < EMPTY_RIG
-        for values, absent in zip(poses[1:], (complex(np.nan, np.nan), 0, np.nan, np.nan), strict=True):
+        for values, absent in zip(poses[1:5], (complex(np.nan, np.nan), 0, np.nan, np.nan), strict=True):
             values[gone] = absent
     return poses

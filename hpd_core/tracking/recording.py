@@ -6,13 +6,14 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from hpd_core.devices import full_precision, torch_threads
 from hpd_core.errors import InputError
 from hpd_core.model.model import Model
 from hpd_core.progress import notice, progress
 from hpd_core.stamps import digest_of, stamp_of
 from hpd_core.tracking.framing import framing_for
-from hpd_core.tracking.identity import with_identities
 from hpd_core.tracking.spool import Spool
 from hpd_core.tracking.stream import estimate_all
 from hpd_core.trajectory import Poses
@@ -32,9 +33,9 @@ class Outcome(NamedTuple):
 
 
 def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
-    stamp, fingerprint = stamp_of(footage.path, footage.arena), model.manifest.fingerprint
+    stamp, signature = stamp_of(footage.path, footage.arena), model.manifest.signature
     framer, footage, body, problem, unfamiliar = framing_for(model, footage)
-    spool = Spool(out, digest_of(__version__, stamp, fingerprint))
+    spool = Spool(out, digest_of(__version__, stamp, signature))
     label = f"Tracking {footage.path.name}"
     if spool.rows:
         notice(f"{label}: resuming after frame {spool.rows}")
@@ -59,13 +60,16 @@ def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
             "unfamiliar": unfamiliar,
             "problem": outcome.problem,
         }
-        moved = (poses._replace(position=poses.position + footage.corner) for poses in spool.pieces())
-        several = body is not None and model.manifest.settings.animals > 1
-        pieces = with_identities(moved, body.length) if body and several else ((poses, None) for poses in moved)
+        moved = (poses.moved(footage.corner) for poses in spool.pieces())
+        pieces: Iterator[tuple[Poses, np.ndarray | None]] = ((poses, None) for poses in moved)
+        if body and model.manifest.settings.animals > 1:
+            from hpd_core.tracking.identity import with_identities  # scipy is slow to import
+
+            pieces = with_identities(moved, body.length, model.skeleton.objects)
         write_trajectory(out, pieces, model.skeleton, provenance, [image.name for image in footage.images])
     except (FileNotFoundError, FileExistsError):
         # Another job on the same recording has finished, and taken the spool away.
-        if not is_trajectory_of(out, stamp, fingerprint):
+        if not is_trajectory_of(out, stamp, signature):
             raise
         outcome = _outcome(problem, footage, spool)
     spool.discard()

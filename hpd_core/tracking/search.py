@@ -14,6 +14,7 @@ from hpd_core.localisation.crops import cut
 from hpd_core.localisation.pyramid import from_source, level_for, shrink
 from hpd_core.model.finder import LOOK_REACH, LOOK_SIZE, SEARCH_PIXELS
 from hpd_core.model.model import Model
+from hpd_core.tracking.crops import ranks_in
 
 MIN_PEAK, SPARE_PEAKS = 0.06, 2
 MIN_PRESENCE, MAX_BEYOND_EDGE = 0.5, 0.5
@@ -50,8 +51,11 @@ class Searcher:
         self._look_level = max(self.level, level_for(2 * LOOK_REACH * length, 0.9 * LOOK_SIZE))
 
     def reduce(self, picture: np.ndarray) -> np.ndarray:
-        reduced = shrink(picture, self.level)
-        return 255 - reduced if self._inverted else reduced
+        return self.lit(shrink(picture, self.level))
+
+    def lit(self, picture: np.ndarray) -> np.ndarray:
+        """With the animal as dark, or as light, as the model knows it."""
+        return 255 - picture if self._inverted else picture
 
     def shades(self, crops: Sequence[np.ndarray]) -> Tensor:
         """(n, 1, height, width) for the networks, from grey levels."""
@@ -77,7 +81,7 @@ class Searcher:
         found = found.only(
             sized & (found.presence > MIN_PRESENCE) & (beyond.max(axis=1) < MAX_BEYOND_EDGE * found.length)
         )
-        return found.only(np.arange(len(found.row)) - np.searchsorted(found.row, found.row) < self._shape.animals)
+        return found.only(ranks_in(found.row) < self._shape.animals)
 
     def _peaks(self, pictures: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         extra = max(0, level_for(self.length, SEARCH_PIXELS) - self._look_level)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hpd_core.cores import available_cores
 from hpd_core.devices import batch_for_card
 from hpd_core.model.model import Model
 from hpd_core.tracking.crops import Framer
+from hpd_core.tracking.named import Namer
 from hpd_core.tracking.poses import estimate_poses
 from hpd_core.trajectory import Poses
 from hpd_core.video.footage import Frame
@@ -30,16 +31,21 @@ def estimate_all(model: Model, framer: Framer | None, frames: Iterable[Frame]) -
         size = batch_for_card(model.device, MAX_WORKERS * settings.animals * settings.bytes_per_frame, MAX_GPU_BATCH)
     else:
         size = min(CPU_BATCH, CPU_WORKING_BYTES // settings.bytes_per_frame // settings.animals)
-    size = max(1, min(size, MAX_BATCH_BYTES // (framer.bytes_per_picture if framer else 1)))
+    namer = Namer(model, framer)
+    size = max(1, min(size, MAX_BATCH_BYTES // (framer.bytes_per_picture + namer.bytes_per_picture if framer else 1)))
 
-    def estimate(batch: list[tuple[float, object]]) -> tuple[Poses, int]:
+    def estimate(batch: list[tuple[float, Any]]) -> tuple[Poses, int]:
         time = np.array([when for when, _ in batch])
         rows = np.flatnonzero([picture is not None for _, picture in batch])
-        crops = framer.cut([batch[row][1] for row in rows], time[rows]) if framer and len(rows) else None
-        return estimate_poses(model, time, crops and crops._replace(rows=rows[crops.rows])), len(batch) - len(rows)
+        crops = framer.cut([batch[row][1][0] for row in rows], time[rows]) if framer and len(rows) else None
+        poses = estimate_poses(model, time, crops and crops._replace(rows=rows[crops.rows]))
+        namer.place(poses, rows, [batch[row][1][1] for row in rows], crops)
+        return poses, len(batch) - len(rows)
 
     reduce = framer.reduce if framer else len
-    reduced = ((time, None if picture is None else reduce(picture)) for time, picture in frames)
+    reduced = (
+        (time, None if picture is None else (reduce(picture), namer.reduce(picture))) for time, picture in frames
+    )
     yield from _map_ahead(estimate, batched(reduced, size), min(available_cores(), MAX_WORKERS))
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import replace
 
 import cv2
@@ -12,13 +11,12 @@ from hpd_core.localisation.carrying import MAX_GAP_S, carried_places
 from hpd_core.localisation.crops import squared
 from hpd_core.localisation.scene import Sample, Scene, sample_of
 from hpd_core.localisation.silhouettes import scene_for_training
-from hpd_core.progress import progress
 from hpd_core.recipes import Recipe
 from hpd_core.settings import ModelSettings
 from hpd_core.training.cutting import Cutter, Glimpse
 from hpd_core.training.frame_set import FrameSet
 from hpd_core.training.motion_fields import fields_of_animal, fields_of_limbs
-from hpd_core.video.footage import Footage, Frame, spread_indices
+from hpd_core.video.footage import Footage, numbered_frames, spread_indices
 from hpd_core.video.viewed import OPPONENTS, Viewed
 
 CANDIDATES_PER_FRAME, MAX_SPARE_CANDIDATES = 3, 10_000
@@ -52,7 +50,8 @@ def extract_frames(footage: Footage, recipe: Recipe, count: int) -> FrameSet:
             if found.body
             else fields_of_limbs(*pair, found.crops)
         )
-    return replace(found, **kept, backdrops=found.backdrops[spread_indices(len(found.backdrops), 2 * count)])
+    backdrops = found.backdrops[spread_indices(len(found.backdrops), 2 * count)]
+    return replace(found, **kept, backdrops=backdrops, arena=footage.arena)
 
 
 def _lag(footage: Footage, seconds: float) -> int:
@@ -60,22 +59,12 @@ def _lag(footage: Footage, seconds: float) -> int:
     return max(1, round(seconds * footage.expected_frames / footage.duration)) if np.isfinite(footage.duration) else 0
 
 
-def _numbered(footage: Footage, wanted: set[int], colour: bool = False) -> Iterator[tuple[int, float, np.ndarray]]:
-    frames: list[int] = sorted(frame for frame in wanted if frame < footage.expected_frames)
-    with progress(f"Extracting frames from {footage.path.name}", len(frames)) as advance:
-        read: Iterator[Frame] = footage.frames(colour, only=wanted)
-        for frame, (time, picture) in zip(frames, read, strict=False):
-            if picture is not None:
-                yield frame, time, picture
-            advance(1)
-
-
 def _whole_pictures(footage: Footage, recipe: Recipe, candidates: list[int]) -> FrameSet:
     shape, source, moving = recipe.shape, str(footage.path.absolute()), recipe.training.objective == "animal"
     lag = _lag(footage, FLOW_LAG_S) * moving
     wanted = {frame + step for frame in candidates for step in (0, lag)}
     squares = {
-        frame: squared(one, shape.crop_size) for frame, _, one in _numbered(footage, wanted, shape.channels == 3)
+        frame: squared(one, shape.crop_size) for frame, _, one in numbered_frames(footage, wanted, shape.channels == 3)
     }
     frames = [frame for frame in candidates if frame in squares]
     crops = np.array([squares[frame] for frame in frames])
@@ -100,14 +89,16 @@ def _animals(footage: Footage, shape: ModelSettings, candidates: list[int], coun
     cut_off = close and any(
         not one.whole for picture in sample.pictures for one in cutter.glimpse(np.nan, picture, None).animals
     )
-    carried = carried_places(_numbered(footage, chosen), cutter.silhouettes) if cut_off else {}
+    carried = carried_places(numbered_frames(footage, chosen), cutter.silhouettes) if cut_off else {}
 
     def finish(frame: int, now: Glimpse, after: dict[int, Glimpse]) -> None:
         examples = cutter.examples(now, after.get(flow_lag, now), after.get(speed_lag, now))
         rows.extend((frame, *example) for example in examples)
         backdrops.extend(cutter.backdrops(now, math.ceil(min(count / len(candidates), 6))))
 
-    for frame, time, picture in _numbered(footage, {one + lag for one in chosen for lag in (0, speed_lag, flow_lag)}):
+    for frame, time, picture in numbered_frames(
+        footage, {one + lag for one in chosen for lag in (0, speed_lag, flow_lag)}
+    ):
         glimpse = cutter.glimpse(time, picture, carried.get(frame))
         while waiting and waiting[0][0] + speed_lag < frame:
             finish(*waiting.popleft())

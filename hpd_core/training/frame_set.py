@@ -26,6 +26,7 @@ class FrameSet:
     source: str
     body: Body | None = None
     """None for whole pictures; and, with no frames, if no animal was seen."""
+    arena: Sequence[int] | None = field(default=None, kw_only=True)
     frames: np.ndarray = field(default_factory=NOTHING)
     """(n,) frame numbers."""
     crops: np.ndarray = field(default_factory=NOTHING)
@@ -47,23 +48,24 @@ class FrameSet:
 
     @property
     def arrays(self) -> dict[str, np.ndarray]:
-        return {spec.name: getattr(self, spec.name) for spec in fields(self)[2:]}
+        return {spec.name: getattr(self, spec.name) for spec in fields(self)[3:]}
 
     def save(self, path: Path) -> None:
         with atomic_output(path) as scratch, scratch.open("wb") as file:
-            about = json.dumps([self.source, self.body and asdict(self.body)])
+            about = json.dumps([self.source, self.body and asdict(self.body), self.arena])
             np.savez(file, allow_pickle=False, about=about, **self.arrays)
 
     @classmethod
     def load(cls, path: Path) -> "FrameSet":
         with np.load(path) as stored:
-            source, body = json.loads(str(stored["about"]))
-            return cls(source, body and Body(**body), **{name: stored[name] for name in stored if name != "about"})
+            source, body, arena = json.loads(str(stored["about"]))
+            arrays = {name: stored[name] for name in stored if name != "about"}
+        return cls(source, body and Body(**body), **arrays, arena=arena)
 
     @classmethod
     def join(cls, body: Body | None, some: Sequence["FrameSet"]) -> "FrameSet":
         filled = {name: [one.arrays[name] for one in some if len(one.arrays[name])] for name in some[0].arrays}
-        return cls("", body, **{name: np.concatenate(arrays) for name, arrays in filled.items() if arrays})
+        return cls("", body, arena=None, **{name: np.concatenate(arrays) for name, arrays in filled.items() if arrays})
 
 
 def usable_frames(frame_sets: Sequence[FrameSet], shape: ModelSettings) -> tuple[Body | None, list[FrameSet]]:

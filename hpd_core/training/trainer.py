@@ -12,8 +12,8 @@ import torch
 
 from hpd_core.cores import available_cores
 from hpd_core.devices import batch_for_card, torch_threads
-from hpd_core.model.manifest import Manifest, fingerprint_of
-from hpd_core.model.model import Model
+from hpd_core.model.manifest import EXAMPLES, WEIGHTS, Manifest, fingerprint_of
+from hpd_core.model.model import save_model, weights_of
 from hpd_core.model.panels import panels_png
 from hpd_core.progress import notice
 from hpd_core.recipes import Recipe
@@ -30,7 +30,7 @@ from hpd_core.video.footage import spread_indices
 CPU_BATCH, MAX_GPU_BATCH = 8, 64
 MAX_THREADS = 8
 """Batches are too small to gain from more."""
-EXAMPLES = 6
+EXAMPLE_CROPS = 6
 
 
 def batch_size_for(device: torch.device, shape: ModelSettings) -> int:
@@ -59,7 +59,7 @@ def train_model(
     record: dict[str, Any] = {
         "hpd_version": __version__,
         "settings": asdict(settings),
-        "recordings": [{"path": one.source, "frames": len(one.frames)} for one in frame_sets],
+        "recordings": [{"path": one.source, "arena": one.arena, "frames": len(one.frames)} for one in frame_sets],
         "head_cue": "",
         "device": device.type,
         "batch_size": batch_size,
@@ -75,9 +75,9 @@ def train_model(
         lessons.learn_parts(batch_size, Reconstruction(vgg).to(device))
         networks, camera, stored = lessons.networks.eval(), lessons.camera, lessons.stored
         record["checks"] |= calibrate(networks, camera, stored, shape, settings.seed)
-        examples = panels_png(networks.parts, camera.as_filmed(stored[spread_indices(len(stored), EXAMPLES)]))
+        examples = panels_png(networks.parts, camera.as_filmed(stored[spread_indices(len(stored), EXAMPLE_CROPS)]))
     record["seconds"] = round(time.monotonic() - started, 1)
-    manifest = Manifest(shape, body, fingerprint_of(networks.to_bytes()), record)
-    Model(networks, manifest).save(folder, examples)
+    manifest = Manifest(shape, body, fingerprint_of(weights := weights_of(networks)), record)
+    save_model(folder, manifest, {WEIGHTS: weights, EXAMPLES: examples})
     for doubt in manifest.doubts:
         notice(doubt)

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from hpd_core.arena import Arena
+from hpd_core.progress import progress
 
 
 class Frame(NamedTuple):
@@ -47,6 +48,11 @@ class Footage(ABC):
         return complex(self.arena.x, self.arena.y) if self.arena else 0j
 
     @property
+    def whole(self) -> "Footage":
+        """The same recording as it is stored, with no arena."""
+        return self
+
+    @property
     def missing_seconds(self) -> float:
         """How much less it holds than it says it does."""
         return 0
@@ -80,6 +86,18 @@ class Footage(ABC):
 
     def _to_8_bits(self, picture: np.ndarray) -> np.ndarray:
         return picture if picture.dtype == np.uint8 else cv2.convertScaleAbs(picture, alpha=255 / self._white_level)
+
+
+def numbered_frames(
+    footage: Footage, wanted: Collection[int], colour: bool = False
+) -> Iterator[tuple[int, float, np.ndarray]]:
+    """The number, time and picture of each `wanted` frame that can be read, in order. Nothing later is decoded."""
+    frames = sorted(only := {int(frame) for frame in wanted if frame < footage.expected_frames})
+    with progress(f"Extracting frames from {footage.path.name}", len(frames)) as advance:
+        for frame, (time, picture) in zip(frames, footage.frames(colour, only), strict=False):
+            if picture is not None:
+                yield frame, time, picture
+            advance(1)
 
 
 def spread_indices(total: int, count: int) -> list[int]:

@@ -40,6 +40,10 @@ class Viewed(Footage):
         return self._whole.duration
 
     @property
+    def whole(self) -> Footage:
+        return self._whole.whole
+
+    @property
     def missing_seconds(self) -> float:
         return self._whole.missing_seconds
 

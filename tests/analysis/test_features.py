@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hpd_analysis.features import REACH_S, compute_features, moving_mean, posture_and_movement
+from hpd_core import InputError
 from hpd_core.simulation import simulate_motion
 from support import trajectory_of, true_trajectory
 
@@ -52,3 +55,19 @@ def test_from_the_side_left_and_right_are_alike_but_up_and_down_are_not():
 
     np.testing.assert_allclose(signals(1, 0.5), signals(-1, 0.5), atol=1e-4)
     np.testing.assert_allclose([signals(-1, rise)[10, :2] for rise in (0.5, -0.5)], [[1, 0.5], [1, -0.5]], atol=1e-4)
+
+
+def test_named_points_add_features_that_ignore_an_unlikely_place():
+    plain = trajectory_of(POSITION)
+    likelihood = np.where(np.arange(len(POSITION))[:, None] % 50 < 5, 0.1, 0.9)
+
+    def with_snout(misplaced):
+        snout = POSITION[:, :1] + np.where(likelihood < 0.5, misplaced, 0)
+        poses = plain.poses._replace(named=snout, named_likelihood=likelihood)
+        return replace(plain, poses=poses, skeleton=replace(plain.skeleton, named=["snout"]))
+
+    assert compute_features(with_snout(0)).values.shape[1] == compute_features(plain).values.shape[1] + 5 * 7
+    np.testing.assert_array_equal(compute_features(with_snout(0)).values, compute_features(with_snout(90)).values)
+    np.testing.assert_array_equal(compute_features(with_snout(0), []).values, compute_features(plain).values)
+    with pytest.raises(InputError, match="named points snout"):
+        compute_features(plain, ["snout"])

@@ -9,9 +9,11 @@ import sleap_io
 from hpd_core import InputError
 from hpd_core.arena import Arena
 from hpd_core.labels.labels import Labels, Place
-from hpd_core.labels.matching import find_pictures, match_frames
+from hpd_core.labels.matching import match_frames
+from hpd_core.labels.pictures import find_pictures
 from hpd_core.labels.reading import read_labels
 from hpd_core.simulation.figures import write_figures
+from support import save_labels
 
 CSV = """\
 scorer,me,me,me,me
@@ -138,13 +140,25 @@ def test_another_folders_stills_are_refused_though_they_are_as_many_or_share_a_n
 
 def test_labelled_stills_are_seen_through_the_datasets_arena(tmp_path):
     labels, arena = read_labels(write_figures(tmp_path / "stills", 4, 0) / "joints.csv"), Arena(5, 0, 60, 90)
-    assert find_pictures(labels, {tmp_path / "a.mp4": arena}, True)[0][0].size == (60, 90)
+    assert find_pictures(labels, [(tmp_path / "a.mp4", arena)], True)[0][0].size == (60, 90)
     with pytest.raises(InputError, match="arenas differ"):
-        find_pictures(labels, {tmp_path / "a.mp4": arena, tmp_path / "b.mp4": None}, True)
+        find_pictures(labels, [(tmp_path / "a.mp4", arena), (tmp_path / "b.mp4", None)], True)
 
 
 def test_a_labelled_image_that_is_missing_is_named(tmp_path):
     stills = write_figures(tmp_path / "stills", 4, 0)
     (stills / "2.png").unlink()
     with pytest.raises(InputError, match=r"labels 2\.png, which"):
-        find_pictures(read_labels(stills / "joints.csv"), {}, True)
+        find_pictures(read_labels(stills / "joints.csv"), [], True)
+
+
+def test_a_deeplabcut_project_is_read_as_one_table(tmp_path):
+    points = np.arange(12).reshape(4, 3) * (1 + 2j)
+    save_labels(tmp_path / "labeled-data/a/CollectedData_me.csv", ["snout", "ear", "tail"], points, [0, 1], "a")
+    save_labels(tmp_path / "labeled-data/b/CollectedData_me.csv", ["tail", "snout"], points[:, [2, 0]], [3], "b")
+    labels = read_labels(tmp_path)
+    assert labels.names == ["snout", "ear", "tail"] and str(labels.places[2]) == "labeled-data/b/img0003.png"
+    np.testing.assert_array_equal(labels.position[:, 0], [points[0], points[1], points[3] * [1, np.nan, 1]])
+    save_labels(tmp_path / "labeled-data/b/CollectedData_me (1).csv", ["tail"], points[:, :1], [3], "b")
+    with pytest.raises(InputError, match="side by side"):
+        read_labels(tmp_path)

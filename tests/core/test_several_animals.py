@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 import hpd_core
 from hpd_analysis.report import Contents, Entry, write_report
 from hpd_analysis.settings import ReportSettings
-from hpd_core.simulation import render, simulate_motion
+from hpd_core.simulation import LANDMARKS, render, simulate_motion
 from hpd_core.tracking.identity import with_identities
 from hpd_core.trajectory import Poses
 from hpd_core.trajectory_file import read_trajectory
-from support import RIG, save_video
+from support import RIG, save_labels, save_video
 
 BODY = np.linspace(0.5, -0.5, 5)
 
@@ -61,6 +61,15 @@ def test_in_stills_no_identity_is_claimed():
     assert linked(truth, np.full(60, np.nan))[1].all()
 
 
+def test_named_points_go_with_their_animal_and_an_objects_stay_with_all():
+    poses = Poses.absent(np.arange(3) / 30, 2, 5, 1, named=2)
+    poses.position[:] = [[BODY, BODY + 3j], [BODY + 3j, BODY], [BODY + 3j, BODY * np.nan]]
+    poses.likelihood[poses.found], poses.named[..., 0], poses.named[..., 1] = 0.9, poses.position[..., 0], 7
+    ((ordered, _),) = with_identities([poses], 1.0, objects=[1])
+    np.testing.assert_array_equal(ordered.named[..., 0], ordered.position[..., 0])
+    assert (ordered.named[..., 1] == 7).all() and ordered.found[2].tolist() == [False, True]
+
+
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     """Two simulated animals that take no notice of each other, and so walk over one another at times."""
@@ -101,3 +110,15 @@ def test_the_report_lists_the_uncertain_moments(pair):
     first = np.argwhere(read_trajectory(folder / "pair.h5").identity_uncertain)[0, 0]
     page = (folder / "report.html").read_text()
     assert "of uncertain identity" in page and f"<td>{first}</td>" in page
+
+
+def test_each_animal_gets_named_points_from_labels_in_any_order(pair):
+    folder, truth = pair[0], np.stack([RIG.to_pixels(simulate_motion(20, seed).landmarks) for seed in (0, 1)], axis=1)
+    clear = abs(pair[1][:, 0] - pair[1][:, 1]) > RIG.body_length
+    shuffled = np.where(np.arange(600)[:, None, None] % 2, truth, truth[:, ::-1])
+    labels = save_labels(folder / "labels.csv", LANDMARKS, shuffled, np.flatnonzero(clear)[::75], "pair")
+    settings = hpd_core.TeachingSettings(steps=200, frames=100)
+    taught = hpd_core.teach(folder / "model", labels, folder / "taught", settings=settings)
+    poses = read_trajectory(hpd_core.track(taught, folder / "pair.mp4", folder / "named.h5")).poses
+    own = abs(poses.position.mean(axis=-1)[..., None] - pair[1][:, None]).argmin(axis=-1)
+    assert np.nanmedian(abs(poses.named - np.take_along_axis(truth, own[..., None], 1))[clear]) < 2

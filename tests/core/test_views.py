@@ -9,7 +9,7 @@ from hpd_core.simulation.walker import LENGTH, Walk
 from hpd_core.training.extraction import extract_frames
 from hpd_core.trajectory_file import read_trajectory
 from hpd_core.video.inputs import open_footage
-from support import save_video
+from support import save_labels, save_video
 
 
 def trained_and_tracked(folder, view, **changes):
@@ -23,6 +23,20 @@ def trained_and_tracked(folder, view, **changes):
     )
 
 
+def taught_and_tracked(folder, names, labels):
+    """The named points in the recording that the model did not see."""
+    table = save_labels(folder / "labels.csv", names, labels, range(3, 360, 22), "a")
+    taught = hpd_core.teach(
+        folder / "m", table, folder / "n", settings=hpd_core.TeachingSettings(steps=250, frames=120)
+    )
+    return read_trajectory(hpd_core.track(taught, folder / "b.mp4", folder / "n.h5")).poses.named
+
+
+def hind_paws(walk):
+    """Left and right. The walker shows its right side when it faces right, and the hindmost paw is the near one."""
+    return np.where(walk.facing[:, None] > 0, walk.paws[:, [1, 0]], walk.paws[:, [0, 1]])
+
+
 def test_from_the_side_parts_keep_their_place_on_the_body_whichever_way_it_faces(tmp_path):
     walk, trajectory = trained_and_tracked(tmp_path, "side", steps=600)
     offsets = (trajectory.poses.position - walk.centre[:, None]) / LENGTH
@@ -34,6 +48,9 @@ def test_from_the_side_parts_keep_their_place_on_the_body_whichever_way_it_faces
     # The head is to the right in the rest pose, and gravity points down.
     assert abs(on_body.mean(axis=0) - trajectory.skeleton.rest_pose).mean() < 0.12
     assert np.corrcoef(on_body.mean(axis=0).real, trajectory.skeleton.rest_pose.real)[0, 1] > 0.9
+
+    named = taught_and_tracked(tmp_path, ["left paw", "right paw"], hind_paws(Walk.simulate(12, 0, held=False)))
+    assert abs(named - hind_paws(walk)).mean() < 0.04 * LENGTH
 
 
 def test_limbs_are_found_in_a_recording_that_gives_training_one_frame(tmp_path):
@@ -53,5 +70,9 @@ def test_head_fixed_parts_follow_the_paws_and_not_the_rig(tmp_path):
     assert (following < 0.4 * walk.paws.std(axis=0)).all()
     assert position.imag.mean(axis=0).min() > 40
 
+    named = taught_and_tracked(tmp_path, list("abcd"), Walk.simulate(12, 0, held=True).paws)
+    assert abs(named - walk.paws).mean() < 0.02 * LENGTH
+
     empty = save_video(tmp_path / "c.mp4", replace(walk, centre=walk.centre + 500).pictures(2))
-    assert not read_trajectory(hpd_core.track(tmp_path / "m", empty, tmp_path / "c.h5")).poses.found.any()
+    poses = read_trajectory(hpd_core.track(tmp_path / "n", empty, tmp_path / "c.h5")).poses
+    assert not poses.found.any() and np.isnan(poses.named).all()

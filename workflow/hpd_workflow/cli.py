@@ -9,6 +9,7 @@ import typer
 import hpd_core
 from hpd_core import InputError
 from hpd_core.errors import explanation
+from hpd_core.model.manifest import Manifest
 from hpd_core.progress import notice
 from hpd_core.recipes import RECIPES
 
@@ -25,6 +26,10 @@ Animals = Annotated[int | None, typer.Option(help="The most animals in a picture
 ARENA = typer.Option(metavar="X,Y,W,H", help="Left, top, width and height of the arena in pixels.", show_default="all")
 Recipe = Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="Folder of a model.")]
+OwnInputs = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[INPUT]...", help=INPUT_HELP, show_default="those that the model trained on"),
+]
 Sheet = Annotated[Path, typer.Option(metavar="FILE.png", help="The picture to write.")]
 Count = Annotated[int, typer.Option(help="The most pictures to take from an input, evenly spread.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda, or auto for a GPU if there is one.")]
@@ -56,9 +61,7 @@ def run(
     annotations: Annotated[
         Path | None, typer.Option(help="A start,stop,behavior table, or a folder of them named like the videos.")
     ] = None,
-    labels: Annotated[
-        Path | None, typer.Option(help="DeepLabCut, SLEAP or CelebA labels to score the model on.")
-    ] = None,
+    labels: Annotated[Path | None, typer.Option(help="Keypoint labels, whose points are then tracked too.")] = None,
     dataset: Annotated[str | None, typer.Option(help="The dataset that the inputs or --retrain are for.")] = None,
     retrain: Annotated[bool, typer.Option("--retrain", help="Train a new model, and track everything again.")] = False,
     ablation: Annotated[
@@ -118,6 +121,44 @@ def track(
     """Track every frame of one recording."""
     hpd_core.track(model, recording, out, arena=arena, device=device)
     print(f"Trajectory: {out}")
+
+
+@app.command()
+def label(
+    model: Model,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the page and its pictures: new, or to add to.")],
+    inputs: OwnInputs = None,
+    frames: Annotated[int, typer.Option(help="How many new frames to choose.")] = 10,
+    labels: Annotated[Path | None, typer.Option(help="DeepLabCut or SLEAP labels to go on from.")] = None,
+    arena: Annotated[list[str] | None, ARENA] = None,
+    device: Device = "auto",
+) -> None:
+    """Choose frames to label, and write the page on which to click their points."""
+    page = hpd_core.label(
+        model, out, inputs=inputs or [], arenas=arena or [], frames=frames, labels=labels, device=device
+    )
+    print(f"Page: {page}\nOpen it in a browser, and put the file that it saves in {out}.")
+
+
+@app.command()
+def teach(
+    model: Model,
+    labels: Annotated[
+        Path, typer.Argument(metavar="LABELS", help="A folder from `hpd label` or DeepLabCut, its table, or a .slp.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="MODEL2", help="Folder for the taught model.")],
+    inputs: OwnInputs = None,
+    arena: Annotated[list[str] | None, ARENA] = None,
+    seed: Annotated[int, typer.Option(help="Seed of every random draw.")] = 0,
+    steps: Annotated[int, typer.Option(help="Steps of the last network.", show_default="to suit the window")] = 0,
+    device: Device = "auto",
+) -> None:
+    """Teach a model named points, which it then tracks beside its own parts."""
+    settings = hpd_core.TeachingSettings(steps=steps, seed=seed)
+    hpd_core.teach(model, labels, out, inputs=inputs or [], arenas=arena or [], settings=settings, device=device)
+    naming = Manifest.read(out).naming
+    assert naming
+    print(f"{naming.summary}\nModel: {out}")
 
 
 @app.command()

@@ -15,7 +15,7 @@ from hpd_analysis.settings import BehaviorSettings, ReportSettings
 from hpd_core.errors import InputError
 from hpd_core.files import read_text
 from hpd_core.recipes import Recipe, values_of
-from hpd_core.settings import ModelSettings, Settings, TrainingSettings, setting
+from hpd_core.settings import ModelSettings, Settings, TeachingSettings, TrainingSettings, setting
 from hpd_workflow.names import require_id
 
 FORMAT_VERSION = 1
@@ -35,13 +35,15 @@ class DatasetSettings(Settings):
     recipe: str = setting(
         "default", "Where `shape` and `training` start from: `default`, `thesis`, `thesis-small`, ..."
     )
-    labels: str = setting("", "File of DeepLabCut, SLEAP or CelebA labels. The report scores the model on them.")
+    labels: str = setting("", "A file of keypoint labels, or a folder that `hpd label` or DeepLabCut made.")
+    teach: bool = setting(True, "Whether the labels' points are tracked too. If not, the model is only scored on them.")
     labels_between: str = setting(
         "", "Two labels, as `a, b`, whose distance is the landmark error's unit. Chosen if empty."
     )
     device: str = setting("auto", "Where to train and track: `cpu`, `cuda`, or `auto` for a GPU if there is one.")
     shape: ModelSettings = field(default_factory=ModelSettings)
     training: TrainingSettings = field(default_factory=TrainingSettings)
+    teaching: TeachingSettings = field(default_factory=TeachingSettings)
     behavior: BehaviorSettings = field(default_factory=BehaviorSettings)
     report: ReportSettings = field(default_factory=ReportSettings)
     simulate: SimulationSettings = field(default_factory=SimulationSettings)

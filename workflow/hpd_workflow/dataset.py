@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from hpd_core.arena import Source
+from hpd_core.labels.files import label_files
 from hpd_core.model.manifest import MANIFEST, Manifest
 from hpd_core.recipes import Recipe, ablations, recipe
 from hpd_core.settings import ModelSettings
+from hpd_core.stamps import Stamp, stamp_of
 from hpd_workflow.config import DatasetSettings
 from hpd_workflow.recordings import Recording, project_path
 
@@ -130,6 +133,33 @@ class Dataset:
     @property
     def labels(self) -> Path | None:
         return project_path(self.project, self.settings.labels) if self.settings.labels else None
+
+    @property
+    def labels_stamp(self) -> list[Stamp]:
+        return list(map(stamp_of, label_files(self.labels))) if self.labels else []
+
+    @property
+    def teaches(self) -> bool:
+        """To the thesis, labels are a test and no more."""
+        return bool(self.labels) and self.settings.teach and self.settings.training.objective != "thesis"
+
+    @property
+    def taught(self) -> Path:
+        return self.results / "taught"
+
+    @property
+    def tracker(self) -> Path:
+        """The model that its recordings are tracked with."""
+        return self.taught if self.teaches else self.model
+
+    @cached_property
+    def signature(self) -> str:
+        """The tracker's; empty while there is none."""
+        return Manifest.read(self.tracker).signature if (self.tracker / MANIFEST).is_file() else ""
+
+    @property
+    def sources(self) -> list[Source]:
+        return [Source(one.video, one.arena) for one in self.recordings if one.video.exists()]
 
     @property
     def between(self) -> list[str]:

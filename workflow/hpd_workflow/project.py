@@ -9,7 +9,7 @@ from hpd_core.files import read_text, write_text
 from hpd_core.tables import Row
 from hpd_workflow.config import ClusterSettings, Config, read_config
 from hpd_workflow.dataset import Dataset
-from hpd_workflow.recordings import read_rows, recordings_by_dataset
+from hpd_workflow.recordings import project_path, read_rows, recordings_by_dataset
 
 CONFIG, TABLE = Path("config/config.yaml"), Path("config/recordings.csv")
 PLAN, BATCHES = Path(".snakemake/hpd-plan"), "batches.json"
@@ -57,6 +57,13 @@ class Project:
                 raise InputError(
                     f"{folder / TABLE}: lists recordings of {name}, which is simulated. Use a new dataset."
                 )
+            if (
+                settings.model
+                and project_path(folder, settings.model).resolve() == (folder / "results" / name / "taught").resolve()
+            ):
+                raise InputError(
+                    f"{folder / CONFIG}: {name} names its own taught model as `model`. Take that line out."
+                )
             if settings.classifier and any(recording.annotations for recording in listed[name]):
                 raise InputError(
                     f"{folder / CONFIG}: {name} names a classifier and has annotations. Keep one of the two."
@@ -73,6 +80,11 @@ class Project:
         """The dataset that trains this one's model; None if the model comes from outside the project."""
         trainers = (one for one in self.datasets.values() if not one.settings.model)
         return next((one for one in trainers if one.model.resolve() == dataset.model.resolve()), None)
+
+    def teacher_of(self, dataset: Dataset) -> Dataset | None:
+        """Another dataset whose taught model this one names as its own."""
+        teachers = (one for one in self.datasets.values() if one.teaches and one is not dataset)
+        return next((one for one in teachers if one.taught.resolve() == dataset.model.resolve()), None)
 
     def fitter_of(self, dataset: Dataset) -> Dataset | None:
         """The dataset that fits this one's classifier; None if there is none, or it comes from outside."""

@@ -11,11 +11,14 @@ from typing import Literal
 
 from hpd_core.errors import InputError
 from hpd_core.files import write_text
+from hpd_core.model.manifest import MANIFEST
 from hpd_core.stamps import digest_of
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.project import Project
 
-Stage = Literal["tracked", "predicted", "published"]
+Stage = Literal["taught", "tracked", "predicted", "published"]
+TEACHING: tuple[str, Stage] = ("labels", "taught")
+"""A dataset is taught once, and not batch by batch."""
 BATCH_RECEIPT = ".snakemake/hpd/{dataset}/batches/{batch}"
 ROUNDS = ".snakemake/hpd-rounds.json"
 REPORT_RECEIPT = ".snakemake/hpd/{dataset}/reported"
@@ -31,7 +34,7 @@ def write_receipt(dataset: Dataset, batch: str, stage: Stage) -> None:
 
 
 def current_rounds(project: Project) -> dict[str, int]:
-    """How often each receipt has been found void: a video or the model had changed, or a result was missing.
+    """How often each receipt has been found void: a video, the labels or the model had changed, or a result was gone.
 
     The number is a parameter of the receipt's job, so Snakemake runs the job again when it rises.
     """
@@ -71,7 +74,8 @@ def classifying_stage(dataset: Dataset, batch: str) -> Stage:
 
 def _jobs(dataset: Dataset) -> list[tuple[str, Stage]]:
     tracking: list[tuple[str, Stage]] = [(batch, "tracked") for batch in dataset.batches]
-    return tracking + [(batch, classifying_stage(dataset, batch)) for batch in dataset.batches if dataset.classified]
+    classifying = [(batch, classifying_stage(dataset, batch)) for batch in dataset.batches if dataset.classified]
+    return [TEACHING] * dataset.teaches + tracking + classifying
 
 
 def _holds(dataset: Dataset, batch: str, stage: Stage) -> bool:
@@ -85,14 +89,17 @@ def _holds(dataset: Dataset, batch: str, stage: Stage) -> bool:
 
 
 def _results(dataset: Dataset, batch: str, stage: Stage) -> list[Path]:
+    if stage == "taught":
+        return [dataset.taught / MANIFEST]
     if stage == "tracked":
         return [dataset.trajectory(one) for one in dataset.batches[batch]]
     return [dataset.predictions(one) for one in dataset.batches[batch] if not one.video.is_dir()]
 
 
 def _state(dataset: Dataset, batch: str, stage: Stage) -> str:
-    sources = [(one.id, one.stamp) for one in dataset.batches[batch]]
     results = [
         (path.stat().st_size, path.stat().st_mtime_ns) for path in _results(dataset, batch, stage) if path.exists()
     ]
-    return digest_of(dataset.manifest.fingerprint, sources, results)
+    if stage == "taught":
+        return digest_of(dataset.manifest.fingerprint, dataset.labels_stamp, dataset.settings.teaching, results)
+    return digest_of(dataset.signature, [(one.id, one.stamp) for one in dataset.batches[batch]], results)

@@ -31,7 +31,9 @@ def placement(step: str, settings: DatasetSettings, cluster: ClusterSettings) ->
 
     Decoding sets the pace of tracking, so it asks for a GPU only where the dataset insists on one.
     """
-    gpu = cluster.gpus and (step == "train" or (step in ("track", "evaluate") and settings.device.startswith("cuda")))
+    gpu = cluster.gpus and (
+        step in ("train", "teach") or (step in ("track", "evaluate") and settings.device.startswith("cuda"))
+    )
     return {
         "gpu": int(gpu),
         "gpu_model": (gpu and cluster.gpu_type) or None,
@@ -66,6 +68,11 @@ def _training(dataset: Dataset, _: list[Recording]) -> Need:
     return Need(megabytes, 10 + training.steps * batch * frame_mb / 10_000)
 
 
+def _teaching(dataset: Dataset, _: list[Recording]) -> Need:
+    teaching = dataset.settings.teaching
+    return Need(4000 + 1.5 * teaching.frames, 45 + teaching.steps / 200 + teaching.frames / 1000)
+
+
 def _tracking(dataset: Dataset, batch: list[Recording]) -> Need:
     megabytes = 3500 + min(4000, 100 * dataset.settings.shape.bytes_per_frame / 10**6)
     return Need(megabytes, 10 + 0.05 * len(batch) + 0.04 * _video_mb(batch))
@@ -89,6 +96,7 @@ def _reporting(dataset: Dataset, _: list[Recording]) -> Need:
 NEEDS: dict[str, Callable[[Dataset, list[Recording]], Need]] = {
     "extract": _extracting,
     "train": _training,
+    "teach": _teaching,
     "track": _tracking,
     "evaluate": lambda dataset, _: _tracking(dataset, dataset.recordings),
     "classify": _classifying,

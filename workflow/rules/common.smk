@@ -11,7 +11,7 @@ from hpd_workflow import hooks
 from hpd_workflow.names import ID_PATTERN
 from hpd_workflow.project import Project
 from hpd_workflow.resources import NEEDS, amounts, placement
-from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, classifying_stage, current_rounds, receipt, report_inputs
+from hpd_workflow.receipts import BATCH_RECEIPT, REPORT_RECEIPT, TEACHING, classifying_stage, current_rounds, receipt, report_inputs
 from hpd_workflow.steps.evaluation import print_ablation
 
 with hooks.explaining():
@@ -100,6 +100,17 @@ def needs(step):
 def one_of(chosen):
     """A wildcard constraint that only these datasets meet."""
     return "|".join(re.escape(dataset.name) for dataset in chosen) or "(?!)"
+
+
+def model_made_here(dataset):
+    if teacher := project.teacher_of(dataset):
+        return tracker_made_here(teacher)
+    trainer = project.trainer_of(dataset)
+    return [str(trainer.model / MANIFEST)] if trainer else []
+
+
+def tracker_made_here(dataset):
+    return [str(receipt(dataset, *TEACHING))] if dataset.teaches else model_made_here(dataset)
 
 
 def simulated_videos(dataset, recordings):

@@ -1,5 +1,5 @@
 def labels_key(dataset):
-    return digest_of(stamp_of(dataset.labels), dataset.settings.labels_between)
+    return digest_of(dataset.labels_stamp, dataset.settings.labels_between)
 
 
 rule evaluate:

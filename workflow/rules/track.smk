@@ -1,12 +1,7 @@
-def model_made_here(dataset):
-    trainer = project.trainer_of(dataset)
-    return [str(trainer.model / MANIFEST)] if trainer else []
-
-
 # Writes results/{dataset}/trajectories/{recording}.h5 for each recording of the batch that lacks an up-to-date one.
 rule track:
     input:
-        of_dataset(model_made_here),
+        of_dataset(tracker_made_here),
         of_batch(simulated_videos),
     output:
         BATCH_RECEIPT + ".tracked",

@@ -9,7 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hpd_analysis.report.style import data_uri, part_colours
+from hpd_analysis.quality import SURE_LIKELIHOOD
+from hpd_analysis.report.style import data_uri, named_colours, part_colours
 from hpd_core.trajectory import Trajectory
 from hpd_core.video.footage import Frame, spread_indices
 from hpd_core.video.inputs import open_footage
@@ -80,7 +81,12 @@ def _liveliest(trajectory: Trajectory, found: np.ndarray, seconds: float) -> ran
 class _Painter:
     def __init__(self, trajectory: Trajectory) -> None:
         self._skeleton, self._leaves = trajectory.skeleton, trajectory.skeleton.leaves
-        self._position = trajectory.poses.position.reshape(len(trajectory.poses.time), trajectory.poses.animals, -1)
+        poses = trajectory.poses
+        self._position, self._named, self._likelihood = (
+            values.reshape(len(poses.time), poses.animals, -1)
+            for values in (poses.position, poses.named, poses.named_likelihood)
+        )
+        self._named_colours = (named_colours(len(self._skeleton.named)) * 255).round().tolist()
         self._colours = (part_colours(trajectory.skeleton) * 255).round().tolist()
         self._body, self._uncertain = trajectory.provenance["body"], trajectory.identity_uncertain
 
@@ -103,7 +109,8 @@ class _Painter:
         """Of several animals, the frame's number decides which."""
         if not self._body:
             return self.whole(picture, frame)
-        animals = [points for points in self._position[frame] if np.isfinite(points).all()]
+        on_animals = np.c_[self._position[frame], np.delete(self._named[frame], self._skeleton.objects, axis=1)]
+        animals = [points for points in on_animals if np.isfinite(points).all()]
         if not animals:
             return _written(np.zeros((size, size, 3), np.uint8), "not found", complex(size // 3, size // 2))
         points = animals[frame % len(animals)]
@@ -113,20 +120,31 @@ class _Painter:
         return self._painted(view, frame, zoom, shift, math.sqrt(size) / 4)
 
     def _painted(self, picture: np.ndarray, frame: int, zoom: float, shift: complex, radius: float) -> np.ndarray:
-        """A dot for each leaf, a line from each part to its parent, and the number of each of several animals."""
-        size = round(radius * 2**SUBPIXEL_BITS)
+        """A dot for each leaf, a line from each part to its parent, and the number of each of several animals.
+
+        Any named points are drawn in place of the parts: filled, or as a ring where they are unlikely.
+        """
+        size, named = round(radius * 2**SUBPIXEL_BITS), self._named[frame] * zoom + shift
+        for animal, point in np.argwhere(np.isfinite(named)).tolist():
+            (place,), colour = _subpixels(named[animal, [point]]), self._named_colours[point]
+            thickness = cv2.FILLED if self._likelihood[frame, animal, point] >= SURE_LIKELIHOOD else 1
+            cv2.circle(picture, place, size + 8, colour, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
         for animal, points in enumerate(self._position[frame] * zoom + shift):
             if not np.isfinite(points).all():
                 continue
-            places = (np.c_[points.real, points.imag] * 2**SUBPIXEL_BITS).round().astype(int).tolist()
+            places = _subpixels(points)
             for part, parent in enumerate(self._skeleton.parents):
-                if parent >= 0 and self._body:
+                if parent >= 0 and self._body and not named.size:
                     cv2.line(picture, places[part], places[parent], self._colours[part], 1, cv2.LINE_AA, SUBPIXEL_BITS)
-            for part in self._leaves:
+            for part in [] if named.size else self._leaves:
                 cv2.circle(picture, places[part], size, self._colours[part], cv2.FILLED, cv2.LINE_AA, SUBPIXEL_BITS)
             if self._uncertain is not None:
                 _written(picture, f"{animal + 1}{'?' * int(self._uncertain[frame, animal])}", points.mean() - 6 + 6j)
         return picture
+
+
+def _subpixels(points: np.ndarray) -> list[list[int]]:
+    return (np.c_[points.real, points.imag] * 2**SUBPIXEL_BITS).round().astype(int).tolist()
 
 
 def _written(picture: np.ndarray, text: str, start: complex) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jinja2
 import matplotlib
+from matplotlib.colors import to_hex
 
 from hpd_analysis.annotations import read_annotations
 from hpd_analysis.classifier_manifest import ClassifierManifest, Score
@@ -14,11 +15,11 @@ from hpd_analysis.predictions import Predictions, Total
 from hpd_analysis.quality import SURE_LIKELIHOOD, Quality, assess
 from hpd_analysis.report import plots
 from hpd_analysis.report.overlay import Overlay, draw_frames, draw_overlay
-from hpd_analysis.report.style import PLOT_STYLE, data_uri, figure_uri
+from hpd_analysis.report.style import PLOT_STYLE, data_uri, figure_uri, named_colours
 from hpd_analysis.settings import ReportSettings
 from hpd_core.errors import InputError
 from hpd_core.files import write_text
-from hpd_core.model.manifest import EXAMPLES, Manifest
+from hpd_core.model.manifest import DISAGREEMENTS, EXAMPLES, Manifest
 from hpd_core.tables import write_table
 from hpd_core.trajectory import Skeleton, Trajectory
 from hpd_core.trajectory_file import read_trajectory
@@ -102,7 +103,7 @@ def write_report(path: Path, contents: Contents, settings: ReportSettings) -> No
         tree = figure_uri(plots.part_tree(skeleton, unit)) if skeleton else ""
         curves = figure_uri(plots.training_curves(model.training["history"]))
     classifier = ClassifierManifest.read(contents.classifier) if contents.classifier else None
-    examples = contents.model / EXAMPLES
+    examples, odd_labels, naming = contents.model / EXAMPLES, contents.model / DISAGREEMENTS, model.naming
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -122,8 +123,15 @@ def write_report(path: Path, contents: Contents, settings: ReportSettings) -> No
         tree=tree,
         curves=curves,
         examples=data_uri(examples.read_bytes(), "image/png") if examples.exists() else "",
+        odd_labels=data_uri(odd_labels.read_bytes(), "image/jpeg") if odd_labels.exists() else "",
+        named_colours=list(map(to_hex, named_colours(len(naming.names)).tolist())) if naming else [],
         classifier=classifier,
-        remarks=[*model.doubts, *contents.remarks, *(poorly_classified(classifier.scores) if classifier else [])],
+        remarks=[
+            *model.doubts,
+            *(naming.remarks if naming else []),
+            *contents.remarks,
+            *(poorly_classified(classifier.scores) if classifier else []),
+        ],
         sure_likelihood=SURE_LIKELIHOOD,
         version=__version__,
     )

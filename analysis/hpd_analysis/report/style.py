@@ -29,6 +29,11 @@ def part_colours(skeleton: Skeleton) -> np.ndarray:
     return np.array(colours)
 
 
+def named_colours(count: int) -> np.ndarray:
+    """(count, 3) RGB from 0 to 1. Neighbours in the list are far apart in hue."""
+    return matplotlib.colormaps["hsv"]((np.arange(count) * 0.382 + 0.04) % 1)[:, :3]
+
+
 def data_uri(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 

@@ -9,7 +9,7 @@ from hpd_workflow.cluster import leave_error
 from hpd_workflow.project import Project
 
 MODULE_OF = {
-    **dict.fromkeys(["simulate", "fetch_vgg", "extract", "train", "track"], "keypoints"),
+    **dict.fromkeys(["simulate", "fetch_vgg", "extract", "train", "teach", "track"], "keypoints"),
     **dict.fromkeys(["features", "fit", "predict", "publish_held_out", "summarise"], "behavior"),
     **dict.fromkeys(
         ["evaluate", "extract_for_ablation", "train_ablated", "evaluate_ablated", "tabulate_ablation"], "evaluation"

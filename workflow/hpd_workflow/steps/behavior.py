@@ -49,7 +49,7 @@ def fit(dataset: Dataset) -> None:
 def predict(dataset: Dataset, batch: str) -> None:
     classifier = Classifier.load(dataset.classifier)
     _withdraw_predictions(dataset, batch)
-    for recording, values in _computed_features(dataset, batch):
+    for recording, values in _computed_features(dataset, batch, classifier.named):
         predictions = Predictions(values.time, classifier.behaviors, classifier.probabilities(values))
         predictions.save(dataset.predictions(recording))
     write_receipt(dataset, batch, "predicted")
@@ -77,11 +77,13 @@ def summarise(dataset: Dataset) -> None:
     write_table(dataset.behavior / "summary.csv", [*header, *Total._fields], totals)
 
 
-def _computed_features(dataset: Dataset, batch: str) -> Iterator[tuple[Recording, Features]]:
+def _computed_features(
+    dataset: Dataset, batch: str, named: list[str] | None = None
+) -> Iterator[tuple[Recording, Features]]:
     """Stills have no times, and so no behaviour."""
     for recording in dataset.batches[batch]:
         if is_tracked(dataset, recording) and not recording.video.is_dir():
-            yield recording, compute_features(read_trajectory(dataset.trajectory(recording)))
+            yield recording, compute_features(read_trajectory(dataset.trajectory(recording)), named)
 
 
 def _stored_features(dataset: Dataset, batch: str) -> Iterator[tuple[Recording, Features]]:

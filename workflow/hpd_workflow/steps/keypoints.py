@@ -4,10 +4,11 @@ import traceback
 
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, write_text
+from hpd_core.model.manifest import MANIFEST, Manifest
 from hpd_core.progress import notice
 from hpd_core.vgg_weights import read_vgg, write_vgg
 from hpd_workflow.dataset import Dataset
-from hpd_workflow.receipts import write_receipt
+from hpd_workflow.receipts import TEACHING, write_receipt
 from hpd_workflow.recordings import Recording
 
 TOLERATED_LOSS = 0.01
@@ -61,6 +62,20 @@ def train(dataset: Dataset) -> None:
     train_model(frame_sets, dataset.model, dataset.recipe, device, dataset.checkpoint, vgg)
 
 
+def teach(dataset: Dataset) -> None:
+    from hpd_core.teaching.material import gather_material
+
+    assert dataset.labels
+    material, settings = gather_material(dataset.labels, dataset.sources, dataset.shape), dataset.settings.teaching
+    earlier = Manifest.read(dataset.taught).naming if (dataset.taught / MANIFEST).is_file() else None
+    if not earlier or earlier.teaching["key"] != material.key(dataset.manifest, settings):
+        from hpd_core.teaching.teacher import teach_model
+
+        checkpoint = dataset.work / "teaching.checkpoint"
+        teach_model(dataset.model, material, settings, dataset.taught, dataset.settings.device, checkpoint)
+    write_receipt(dataset, *TEACHING)
+
+
 def track(dataset: Dataset, batch: str) -> None:
     """Track the recordings that need it. One that fails leaves a note of why, and does not stop the others."""
     if pending := [one for one in dataset.batches[batch] if not is_tracked(dataset, one)]:
@@ -70,7 +85,7 @@ def track(dataset: Dataset, batch: str) -> None:
         from hpd_core.trajectory_file import require_place_for_trajectory
         from hpd_core.video.inputs import open_footage
 
-        model = Model.load(dataset.model, choose_device(dataset.settings.device))
+        model = Model.load(dataset.tracker, choose_device(dataset.settings.device))
         # One that ended an earlier job goes last, in case it does so again.
         for recording in sorted(pending, key=lambda one: dataset.failure(one).exists()):
             out, failure = dataset.trajectory(recording), dataset.failure(recording)
@@ -106,8 +121,7 @@ def is_tracked(dataset: Dataset, recording: Recording) -> bool:
     """Whether its trajectory comes from today's video and today's model."""
     from hpd_core.trajectory_file import is_trajectory_of
 
-    path = dataset.trajectory(recording)
-    return dataset.has_model and is_trajectory_of(path, recording.stamp, dataset.manifest.fingerprint)
+    return is_trajectory_of(dataset.trajectory(recording), recording.stamp, dataset.signature)
 
 
 def why_untracked(dataset: Dataset, recording: Recording) -> str:

@@ -1,0 +1,1 @@
+"""Choosing frames to label, and the page on which that is done."""

@@ -1,0 +1,1 @@
+"""Teaching a model named points from a few labelled frames."""
