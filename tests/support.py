@@ -131,9 +131,10 @@ def die_after(monkeypatch, owner, method, calls):
     original, remaining = getattr(owner, method), iter(range(calls - 1))
 
     def dying(*arguments):
-        original(*arguments)
+        result = original(*arguments)
         if next(remaining, None) is None:
             raise Killed
+        return result
 
     monkeypatch.setattr(owner, method, dying)
 

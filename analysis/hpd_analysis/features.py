@@ -69,7 +69,7 @@ def compute_features(trajectory: Trajectory, named: Sequence[str] | None = None)
 
 
 @np.errstate(invalid="ignore")
-def posture_and_movement(trajectory: Trajectory, named: list[int]) -> np.ndarray:
+def posture_and_movement(trajectory: Trajectory, named: Sequence[int] = ()) -> np.ndarray:
     """(frames, signals): forward, sideways and turning speed; length; width; then each leaf's place and speed.
 
     From above, sideways measures have no sign, as a behaviour is the same to the left and to the right. In other views
@@ -81,6 +81,7 @@ def posture_and_movement(trajectory: Trajectory, named: list[int]) -> np.ndarray
     # A high quantile: the animal at full stretch, however much of the recording it spends hunched.
     body_length = np.quantile(abs(fit[found]), 0.9) if found.any() else np.nan
     centre, heading = points.mean(axis=1), np.exp(1j * np.angle(fit))
+    named = list(named)
     upright = trajectory.provenance.get("view", "top") != "top"
 
     def as_it_sees(offsets: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ class Pointing(NamedTuple):
 
 
 class Pointer(Encoder):
-    """The part model's encoder, made wider and given a further step that sees the whole window."""
+    """The part model's encoder, with a further step that sees the whole window."""
 
     partners: Tensor
     """(2, points): for x and for y, the point whose own x or y says most about each."""
@@ -86,13 +86,8 @@ class Pointer(Encoder):
         maps = maps * across[:, :, None] * down[..., None]
         return maps / maps.sum((2, 3), keepdim=True), shown
 
-    @torch.no_grad()
     def start_from(self, encoder: Encoder) -> None:
-        """Its first channels then compute what `encoder` does, and the others are free to learn."""
-        own = self.state_dict()
-        for name, learned in encoder.state_dict().items():
-            if learned.ndim and not name.startswith("maps.1"):
-                own[name][: len(learned)] = 0
-                own[name][tuple(map(slice, learned.shape))] = learned
-        for name in ("outlook.3.weight", "outlook.3.bias"):
-            own[name] *= 0.1
+        """Take its weights, but for the last layer's. The further step starts faint, so as not to disturb them."""
+        learned = {name: value for name, value in encoder.state_dict().items() if not name.startswith("maps.1")}
+        faint = {name: 0.1 * value for name, value in self.state_dict().items() if name.startswith("outlook.3")}
+        self.load_state_dict(learned | faint, strict=False)

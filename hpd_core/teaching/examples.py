@@ -1,6 +1,6 @@
 """Labelled pictures as windows to learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from hpd_core.labels.labels import Labels
 from hpd_core.labels.matching import Matched
 from hpd_core.model.model import Model
 from hpd_core.model.naming import Window
-from hpd_core.teaching.layout import FURTHEST_POINT, animal_window, constant_offset, on_objects, whole_window
+from hpd_core.teaching.layout import animal_window, constant_offset, on_objects, whole_window
 from hpd_core.teaching.reading import Batch, Reader
 from hpd_core.tracking.crops import Crops
 from hpd_core.tracking.sides import other_sides
@@ -28,7 +28,7 @@ class Examples(NamedTuple):
     crops: Crops
     """Their `rows` are those of the course's labels."""
     points: np.ndarray
-    """(n, the window's points, 2) in the crops' coordinates; NaN where hidden."""
+    """(n, the window's points) complex, in the crops' coordinates; NaN where hidden."""
     names: np.ndarray
     """(n, the window's points): which label each is. In a mirrored crop, left and right have changed places."""
 
@@ -47,80 +47,79 @@ class Course:
 
 
 def gather_course(model: Model, pictures: Sequence[tuple[Footage, Matched]]) -> Course:
-    shape, given = model.manifest.settings, Labels.join([matched.labels for _, matched in pictures])
-    labels, everything = given.with_scenery(), list(range(len(given.with_scenery().names)))
+    manifest, given = model.manifest, Labels.join([matched.labels for _, matched in pictures])
+    labels, shape, shown = given.with_scenery(), manifest.settings, _Shown(model, pictures)
     frames = [(footage, int(frame)) for footage, matched in pictures for frame in matched.frames]
-    whole = whole_window(everything, shape)
-    read = _read(model, pictures, [whole, animal_window([], 0, shape)] if model.manifest.body else [whole])
+    everything, opposite = np.arange(len(labels.names)), other_sides(labels.names)
 
     def examples(window: Window, crops: Crops, position: np.ndarray) -> Examples:
-        names = np.where(crops.mirrored[:, None], other_sides(labels.names)[window.points], window.points)
+        names = np.where(crops.mirrored[:, None], opposite[window.points], window.points)
         return Examples(window, crops, crops.from_source(np.take_along_axis(position, names, 1)), names)
 
     def in_whole_pictures(points: list[int]) -> Examples:
-        crops, first = _cut(read, window := whole_window(points, shape)), np.isfinite(labels.position).argmax(1)
+        window = whole_window(points, max(max(footage.size) for footage, _ in pictures), manifest)
+        crops, first = shown.cut(window), np.isfinite(labels.position).argmax(1)
         return examples(window, crops, np.take_along_axis(labels.position, first[:, None], 1)[crops.rows, 0])
 
-    if not model.manifest.body:
-        return Course(labels, frames, [in_whole_pictures(everything)], [], 0j, [])
-    if not any(batch.found for _, batch in read):
+    if not manifest.body:
+        return Course(labels, frames, [in_whole_pictures(everything.tolist())], [], 0j, [])
+    if not (found := shown.found()):
         raise _off_the_animal(labels, range(len(labels.places)))
-    found = _joined(
-        [
-            batch.found._replace(rows=batch.frames[batch.found.rows], centre=batch.found.centre + reader.footage.corner)
-            for reader, batch in read
-            if batch.found
-        ]
-    )
-    lengths = abs(found.axes[:, :1]) * 2 / shape.crop_span
-    animal = _paired(found, given.position)
+    animal, half = _paired(found, given.position), shape.crop_span / 2
     position = np.where((animal >= 0)[:, None], labels.position[found.rows, animal], complex(np.nan, np.nan))
-    local = found.from_source(position) @ [1, 1j] * shape.crop_span / 2
-    apart = on_objects(local, position / np.median(lengths)) | (np.arange(len(everything)) >= len(given.names))
-    apart |= apart[other_sides(labels.names)]
-    objects, own = np.flatnonzero(apart).tolist(), np.flatnonzero(~apart).tolist()
+    local = found.from_source(position) * half
+    apart = on_objects(local, position * half / np.median(abs(found.axes))) | (everything >= len(given.names))
+    objects, own = (everything[some].tolist() for some in (apart | apart[opposite], ~(apart | apart[opposite])))
     kept = (abs(local[:, own]) < ON_ANIMAL).any(axis=1)
-    expected = np.isfinite(labels.position[..., own or everything]).any(axis=-1).sum(axis=1)
-    missed = np.flatnonzero(np.bincount(found.rows[kept], minlength=len(expected)) < expected.clip(max=shape.animals))
-    if kept.sum() <= expected.clip(max=shape.animals).sum() / 2:
+    expected = np.isfinite(labels.position[..., own or everything]).any(axis=-1).sum(axis=1).clip(max=shape.animals)
+    missed = np.flatnonzero(np.bincount(found.rows[kept], minlength=len(expected)) < expected)
+    if kept.sum() <= expected.sum() / 2 or len(set(found.rows[kept])) < 2:
         raise _off_the_animal(labels, missed)
 
-    position, offset, remarks = position[kept], 0j, []
+    position, local, offset, remarks = position[kept], local[kept][:, own], 0j, []
     if len(missed):
         places = some_of([str(labels.places[row]) for row in missed])
         remarks.append(f"The model finds no animal where one is labelled in {places}, so those labels are not used.")
-    if shape.view == "top":
-        heading = found.axes[kept, 0] / abs(found.axes[kept, 0])
-        if offset := constant_offset(position[:, own] - found.centre[kept, None], heading):
-            remarks.append(
-                f"The labels lie {offset.real:+.1f} px in x and {offset.imag:+.1f} px in y from the animal, whichever "
-                "way it faces, and the named points do the same. Check that the labels were made on these pictures."
-            )
-    reach = abs(found.only(kept).from_source(position[:, own] - offset)) * shape.crop_span / 2
-    window = animal_window(own, min(FURTHEST_POINT, np.nanmax(reach)), shape)
-    each = [examples(window, _cut(read, window).only(kept), position - offset)]
+    heading = found.axes[kept, 0] / abs(found.axes[kept, 0])
+    if shape.view == "top" and (offset := constant_offset(position[:, own] - found.centre[kept, None], heading)):
+        remarks.append(
+            f"The labels lie {offset.real:+.1f} px in x and {offset.imag:+.1f} px in y from the animal, whichever "
+            "way it faces, and the named points do the same. Check that the labels were made on these pictures."
+        )
+    window = animal_window(own, np.nanmax(abs(np.c_[local.real, local.imag])), manifest)
+    each = [examples(window, shown.cut(window).only(kept), position - offset)]
     return Course(labels, frames, each + ([in_whole_pictures(objects)] if objects else []), objects, offset, remarks)
 
 
-def _read(
-    model: Model, pictures: Sequence[tuple[Footage, Matched]], windows: list[Window]
-) -> list[tuple[Reader, Batch]]:
-    """The batches' `frames` are rows of the joined labels."""
-    read, first = [], 0
-    for footage, (labels, frames) in pictures:
-        reader, row_of = Reader(model, footage), {frame: row for row, frame in enumerate(frames.tolist())}
-        for batch in reader.batches(list(row_of), windows):
-            read.append((reader, batch._replace(frames=first + np.array(list(map(row_of.pop, batch.frames))))))
-        if row_of:
-            places = some_of([str(labels.places[row]) for row in row_of.values()])
-            raise InputError(f"{footage.path}: is damaged at {places}. Copy it again, or delete those labels.")
-        first += len(frames)
-    return read
+class _Shown:
+    """The labelled pictures. They are read again for each window, which is known only when all have been seen."""
+
+    def __init__(self, model: Model, pictures: Sequence[tuple[Footage, Matched]]) -> None:
+        self._pictures, self._readers = pictures, [Reader(model, footage) for footage, _ in pictures]
+
+    def found(self) -> Crops | None:
+        """The part model's crops. Here and in `cut`, `rows` are those of the joined labels."""
+        each = [_in_rows(reader.placed(batch.found), rows) for reader, batch, rows in self._batches() if batch.found]
+        return _joined(each) if each else None
+
+    def cut(self, window: Window) -> Crops:
+        each = ((reader.cut(window, batch), rows) for reader, batch, rows in self._batches())
+        return _joined([_in_rows(crops, rows) for crops, rows in each if crops])
+
+    def _batches(self) -> Iterator[tuple[Reader, Batch, np.ndarray]]:
+        first = 0
+        for reader, (footage, (labels, frames)) in zip(self._readers, self._pictures, strict=True):
+            row_of = {frame: row for row, frame in enumerate(frames.tolist())}
+            for batch in reader.batches(list(row_of)):
+                yield reader, batch, first + np.array(list(map(row_of.pop, batch.frames)))
+            if row_of:
+                places = some_of([str(labels.places[row]) for row in row_of.values()])
+                raise InputError(f"{footage.path}: is damaged at {places}. Copy it again, or delete those labels.")
+            first += len(frames)
 
 
-def _cut(read: list[tuple[Reader, Batch]], window: Window) -> Crops:
-    each = ((batch, reader.cut(window, batch.reduced[bool(window.span)], batch.found)) for reader, batch in read)
-    return _joined([crops._replace(rows=batch.frames[crops.rows]) for batch, crops in each if crops])
+def _in_rows(crops: Crops, rows: np.ndarray) -> Crops:
+    return crops._replace(rows=rows[crops.rows])
 
 
 def _joined(some: Sequence[Crops]) -> Crops:

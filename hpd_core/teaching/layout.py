@@ -8,8 +8,9 @@ from hpd_core.model.manifest import Manifest
 from hpd_core.model.naming import Window
 from hpd_core.settings import ModelSettings
 
-WIDTH, WHOLE_SIZE, PIXELS_PER_LENGTH, MAX_SIZE = 24, 160, 56, 160
-MOST_STEPS, PIXEL_STEPS, FIXED_PIXEL_STEPS = 3000, 16 * 10**6, 100 * 10**6
+WHOLE_SIZE, USUAL_SIZE, LEAST_PIXELS_PER_LENGTH = 192, 128, 48
+STEPS, FIXED_STEPS = 1600, 5000
+"""For a window of the usual size; and for a fixed view, whose limbs are the hardest to tell apart."""
 FURTHEST_POINT, MOST_SCATTER = 1.75, 0.75
 """In body lengths. The tip of a rodent's tail stays within both."""
 ROOM = 0.15
@@ -18,23 +19,24 @@ SURE_OFFSET, LEAST_OFFSET = 4.0, 1.0
 """Standard errors and pixels, beyond both of which labels count as lying off the animal."""
 
 
-def whole_window(points: list[int], shape: ModelSettings) -> Window:
-    return Window(points, 0.0, WHOLE_SIZE, _width(shape))
+def whole_window(points: list[int], longest_side: int, manifest: Manifest) -> Window:
+    return Window(points, 0.0, min(WHOLE_SIZE, 16 * math.ceil(max(32, longest_side) / 16)), _width(manifest))
 
 
-def animal_window(points: list[int], reach: float, shape: ModelSettings) -> Window:
-    """For points that are up to `reach` body lengths from the animal's centre."""
-    size = 16 * math.ceil(max(shape.crop_span, 2 * (reach + ROOM)) * PIXELS_PER_LENGTH / 16)
-    return Window(points, size / PIXELS_PER_LENGTH, min(size, MAX_SIZE), _width(shape))
+def animal_window(points: list[int], reach: float, manifest: Manifest) -> Window:
+    """For points that are up to `reach` body lengths from the animal's centre. A small animal needs fewer pixels."""
+    assert manifest.body
+    span = max(manifest.settings.crop_span, 2 * (min(reach, FURTHEST_POINT) + ROOM))
+    size = max(LEAST_PIXELS_PER_LENGTH * span, min(USUAL_SIZE, 1.25 * manifest.body.length * span))
+    return Window(points, float(span), 16 * math.ceil(size / 16), _width(manifest))
 
 
 def steps_for(window: Window, manifest: Manifest) -> int:
-    """A fixed view's limbs are the hardest to tell apart."""
-    return min(MOST_STEPS, (PIXEL_STEPS if manifest.body else FIXED_PIXEL_STEPS) // window.size**2)
+    return round(STEPS * min(1.5, USUAL_SIZE / window.size)) if manifest.body else FIXED_STEPS
 
 
-def _width(shape: ModelSettings) -> int:
-    return max(WIDTH, shape.width) if shape.networks == "small" else WIDTH
+def _width(manifest: Manifest) -> int:
+    return (manifest.settings if manifest.settings.networks == "small" else ModelSettings).width
 
 
 def on_objects(local: np.ndarray, placed: np.ndarray) -> np.ndarray:

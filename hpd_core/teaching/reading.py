@@ -1,7 +1,7 @@
 """Going through some frames of a recording as tracking would, to cut windows out of them."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,34 +13,38 @@ from hpd_core.tracking.named import WindowCutter
 from hpd_core.tracking.stream import batched
 from hpd_core.video.footage import Footage, numbered_frames
 
-BATCH, MARGIN_PIXELS = 48, 12
+BATCH, MARGIN_PIXELS = 48, 16
 """A window around an animal is stored with this much more on each side, as room to warp it."""
 
 
 class Batch(NamedTuple):
     frames: np.ndarray
+    pictures: list[np.ndarray]
     found: Crops | None
     """The part model's crops."""
-    reduced: list[list[Any]]
-    """For each window, what its cutter needs of each picture."""
 
 
 class Reader:
     def __init__(self, model: Model, footage: Footage) -> None:
-        self._model, (framer, self.footage, *_) = model, framing_for(model, footage)
+        self._model, (framer, self._footage, *_) = model, framing_for(model, footage)
         assert framer
-        self.framer = framer
+        self._framer = framer
 
-    def batches(self, frames: Collection[int], windows: Sequence[Window]) -> Iterator[Batch]:
-        cutters = [WindowCutter(self._model, self.framer, window) for window in windows]
-        pictures = numbered_frames(self.footage, frames, self._model.manifest.settings.channels == 3)
-        reducers = [self.framer.reduce, *(cutter.reduce for cutter in cutters)]
-        reduced = ((*when, *(reduce(picture) for reduce in reducers)) for *when, picture in pictures)
-        for batch in batched(reduced, BATCH):
-            numbers, time, own, *others = map(list, zip(*batch, strict=True))
-            yield Batch(np.array(numbers), self.framer.cut(own, np.array(time)), others)
+    def batches(self, frames: Collection[int]) -> Iterator[Batch]:
+        for batch in batched(
+            numbered_frames(self._footage, frames, self._model.manifest.settings.channels == 3), BATCH
+        ):
+            numbers, time, pictures = map(list, zip(*batch, strict=True))
+            yield Batch(
+                np.array(numbers), pictures, self._framer.cut(list(map(self._framer.reduce, pictures)), np.array(time))
+            )
 
-    def cut(self, window: Window, reduced: list[Any], found: Crops | None) -> Crops | None:
-        """With its margin, in half precision, and placed in the stored picture rather than in the arena."""
-        crops = WindowCutter(self._model, self.framer, window).cut(reduced, found, MARGIN_PIXELS)
-        return crops and crops._replace(pictures=crops.pictures.half(), centre=crops.centre + self.footage.corner)
+    def cut(self, window: Window, batch: Batch) -> Crops | None:
+        """With its margin, and in half precision."""
+        cutter = WindowCutter(self._model, self._framer, window)
+        crops = cutter.cut(list(map(cutter.reduce, batch.pictures)), batch.found, MARGIN_PIXELS)
+        return crops and self.placed(crops._replace(pictures=crops.pictures.half()))
+
+    def placed(self, crops: Crops) -> Crops:
+        """In the stored picture, rather than in its arena."""
+        return crops._replace(centre=crops.centre + self._footage.corner)

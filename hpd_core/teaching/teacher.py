@@ -19,10 +19,9 @@ from hpd_core.progress import notice
 from hpd_core.settings import TeachingSettings
 from hpd_core.stamps import digest_of
 from hpd_core.teaching.examples import Course, gather_course
-from hpd_core.teaching.layout import steps_for
 from hpd_core.teaching.material import Material
 from hpd_core.teaching.review import disagreements, point_errors, sheet_jpeg
-from hpd_core.teaching.tuition import Taught, teach_window
+from hpd_core.teaching.tuition import Taught, Tuition
 from hpd_core.teaching.unlabelled import gather_unlabelled
 from hpd_core.training.checkpoint import Checkpoint
 from hpd_core.training.trainer import MAX_THREADS
@@ -48,9 +47,7 @@ def teach_model(
         checkpoint = Checkpoint(checkpoint_path, digest_of(__version__, model.device.type, key, seen))
         torch.manual_seed(settings.seed)
         taught = [
-            teach_window(
-                model, one, names, more, settings, settings.steps or steps_for(one.window, model.manifest), checkpoint
-            )
+            Tuition(model, one, names, settings, checkpoint).teach(more)
             for one, more in zip(course.examples, unlabelled, strict=True)
         ]
     review, sheet = _review(course, taught)

@@ -40,9 +40,9 @@ def gather_unlabelled(
     before: list[list[np.ndarray]] = [[] for _ in windows]
     shares = frames_per_recording(count // model.manifest.settings.animals, max(1, len(recordings)))
     for footage, share in ((footage, share) for footage, share in zip(recordings, shares, strict=False) if share):
-        for reader, batch in _runs(model, footage, windows, share, DECODED_FRAMES // len(recordings)):
+        for reader, batch in _runs(model, footage, share, DECODED_FRAMES // len(recordings)):
             for number, window in enumerate(windows):
-                if crops := reader.cut(window, batch.reduced[number], batch.found):
+                if crops := reader.cut(window, batch):
                     frames, right = batch.frames[crops.rows], crops.axes[:, 0]
                     moved = np.maximum(abs(crops.centre[:, None] - crops.centre), abs(right[:, None] - right))
                     moved[(frames[:, None] != frames + 1) | bool(footage.images)] = np.inf
@@ -55,14 +55,12 @@ def gather_unlabelled(
     ]
 
 
-def _runs(
-    model: Model, footage: Footage, windows: Sequence[Window], count: int, reach: int
-) -> Iterator[tuple[Reader, Batch]]:
+def _runs(model: Model, footage: Footage, count: int, reach: int) -> Iterator[tuple[Reader, Batch]]:
     """About `count` of the first `reach` frames. A recording that fails is used as far as it goes."""
     try:
         reader = Reader(model, footage)
         starts = spread_indices(max(1, min(footage.expected_frames, reach) - RUN + 1), -(-count // RUN))
-        for batch in reader.batches({start + step for start in starts for step in range(RUN)}, windows):
+        for batch in reader.batches({start + step for start in starts for step in range(RUN)}):
             yield reader, batch
     except InputError as error:
         notice(f"Left out of teaching: {error}")

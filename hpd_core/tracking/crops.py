@@ -35,11 +35,12 @@ class Crops(NamedTuple):
         return (self.axes[:, 1] / self.axes[:, 0]).imag < 0
 
     def to_source(self, points: np.ndarray) -> np.ndarray:
-        """(n, k) complex pixels, from (n, k, 2) in the crops' coordinates."""
-        return self.centre[:, None] + (points * self.axes[:, None]).sum(-1)
+        """(n, k) complex pixels, from the same in the crops' coordinates."""
+        return self.centre[:, None] + points.real * self.axes[:, :1] + points.imag * self.axes[:, 1:]
 
     def from_source(self, points: np.ndarray) -> np.ndarray:
-        return ((points - self.centre[:, None])[..., None] / self.axes[:, None]).real
+        """(n, k) complex in the crops' coordinates, from the same in pixels."""
+        return ((points - self.centre[:, None])[..., None] / self.axes[:, None]).real @ [1, 1j]
 
     def only(self, chosen: np.ndarray) -> "Crops":
         return Crops(*(values[chosen] for values in self))  # type: ignore[arg-type]

@@ -74,7 +74,7 @@ class Namer:
                 continue
             window = self._naming.windows[number]
             pointing = Pointing.from_maps(*self._model.pointers[number].linked_maps(crops.pictures))
-            places = crops.to_source(pointing.position.cpu().numpy())
+            places = crops.to_source(pointing.position.cpu().numpy() @ [1, 1j])
             sureness = (crops.confidence[:, None] * pointing.likelihood.cpu().numpy()).clip(MIN_LIKELIHOOD)
             if window.span:
                 names = np.where(crops.mirrored[:, None], self._other_sides[window.points], window.points)

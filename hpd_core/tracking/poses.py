@@ -23,7 +23,7 @@ def estimate_poses(model: Model, time: np.ndarray, crops: Crops | None) -> Poses
         return poses
     at, parts = (crops.rows, crops.ranks) if settings.animals > 1 else crops.rows, networks.parts.locate(crops.pictures)
     matrix = np.stack([crops.axes.real, crops.axes.imag], axis=1)[:, None]
-    poses.position[at] = crops.to_source(parts.mean.cpu().numpy())
+    poses.position[at] = crops.to_source(parts.mean.cpu().numpy() @ [1, 1j])
     poses.covariance[at] = matrix @ parts.covariance.cpu().numpy() @ matrix.mT
     poses.appearance[at] = networks.parts.describe(parts, crops.pictures)[1].cpu().numpy()
     poses.likelihood[at] = (crops.confidence[:, None] * networks.likelihood(parts).cpu().numpy()).clip(MIN_LIKELIHOOD)

@@ -111,7 +111,7 @@ def test_teaching_that_is_killed_goes_on_to_the_same_model(model, project, tmp_p
     with monkeypatch.context() as patch, pytest.raises(Killed):
         die_after(patch, PointTask, "step", 9)
         hpd_core.teach(model, project, tmp_path / "broken", settings=QUICK)
-    die_after(monkeypatch, PointTask, "step", 5)
+    die_after(monkeypatch, PointTask, "step", 6)
     resumed = hpd_core.teach(model, project, tmp_path / "broken", settings=QUICK)
     assert Manifest.read(resumed).signature == Manifest.read(whole).signature != Manifest.read(model).signature
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hpd_core.labelling.choosing import choose
 from hpd_core.model.layers import Encoder
 from hpd_core.model.pointer import Pointer, Pointing
+from hpd_core.teaching.anchors import anchored
 from hpd_core.teaching.layout import constant_offset, on_objects
 from hpd_core.teaching.relations import find_links, mirror_images
 from hpd_core.teaching.review import disagreements
@@ -41,12 +42,12 @@ def test_a_point_is_at_its_maps_higher_peak_to_a_fraction_of_a_cell(x, y):
     assert Pointing.from_maps(maps, maps).mass.item() == pytest.approx(0.7, abs=0.01)
 
 
-def test_a_pointer_starts_with_the_features_of_a_narrower_encoder():
+def test_a_pointer_starts_with_the_features_of_the_part_model():
     torch.manual_seed(0)
-    encoder, pointer, crops = Encoder(1, 5, 4).eval(), Pointer(1, 3, 6, 32, None).eval(), torch.rand(2, 1, 32, 32)
+    encoder, pointer, crops = Encoder(1, 5, 4).eval(), Pointer(1, 3, 4, 32, None).eval(), torch.rand(2, 1, 32, 32)
     pointer.start_from(encoder)
     theirs, ours = (one.context(one.detail(crops)) for one in (encoder, pointer))
-    torch.testing.assert_close(ours[:, :8], theirs)
+    torch.testing.assert_close(ours, theirs)
 
 
 def test_left_and_right_are_paired_by_name():
@@ -56,9 +57,8 @@ def test_left_and_right_are_paired_by_name():
 
 def test_a_point_off_the_midline_has_no_mirror_image_unless_its_partner_is_labelled():
     points = BODY + 0.01 * noise(np.random.default_rng(0), 10, 4)
-    pairs = np.stack([points.real, points.imag], -1)
-    assert mirror_images(pairs, ["snout", "left", "right", "tail"]).tolist() == [0, 2, 1, 3]
-    assert mirror_images(pairs, ["snout", "implant", "ear", "tail"]).tolist() == [0, -1, -1, 3]
+    assert mirror_images(points, ["snout", "left", "right", "tail"]).tolist() == [0, 2, 1, 3]
+    assert mirror_images(points, ["snout", "implant", "ear", "tail"]).tolist() == [0, -1, -1, 3]
 
 
 @given(SEEDS, st.sampled_from([0, 4 - 3j]))
@@ -80,10 +80,19 @@ def test_a_lever_and_a_pellet_are_objects_and_the_tip_of_the_tail_is_not(seed):
     assert on_objects((placed - centre) / heading, placed).tolist() == [False] * 5 + [True] * 2
 
 
+@given(SEEDS)
+def test_a_point_on_the_body_follows_its_parts_despite_a_wrong_label(seed):
+    random = np.random.default_rng(seed)
+    parts = BODY * np.exp(0.3j * random.uniform(-1, 1, (30, 1))) + 0.02 * noise(random, 30, 4)
+    truth, both = parts[:, :1] + 0.05 * (parts[:, :1] - parts[:, 3:]), np.stack([parts, parts.conj()[:, [0, 2, 1, 3]]])
+    labels = np.r_[[[0]], truth[1:10]]
+    assert abs(anchored(both[:, :10], labels, both[:, 10:], np.array([0]), 1) - truth[10:]).max() < 0.01
+
+
 def test_a_paw_is_sought_above_its_reflection():
     points = np.random.default_rng(0).uniform(-0.8, 0.8, (20, 3, 2))
     points[:, 1, 0] = points[:, 0, 0]
-    partners, links = find_links(points, 16)
+    partners, links = find_links(points @ [1, 1j], 16)
     assert links.any(axis=(2, 3)).tolist() == [[True, True, False], [False] * 3]
     maps = torch.stack([peaks((3, 3, 0.4), (11, 3, 0.6)), peaks((3, 12, 1)), peaks((8, 8, 1))])[None]
     pointer = Pointer(1, 3, 4, 64, None)
