@@ -41,8 +41,10 @@ def label(
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file. Name a folder for the page and its pictures.")
     saved = label_files(out) if out.exists() else []
-    if saved and labels and not Path(labels).resolve().is_relative_to(out.resolve()):
-        raise InputError(f"{out}: has labels of its own, which {labels} would replace. Choose a new folder.")
+    if saved and labels and list(map(Path.resolve, label_files(Path(labels)))) != list(map(Path.resolve, saved)):
+        raise InputError(
+            f"{out}: has labels of its own, which {labels} would replace. Name no labels, or a new folder."
+        )
     earlier = find_pictures(read_labels(Path(labels or out)), recordings, one_size=True) if saved or labels else []
     require_writable(out / "page")
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 PAUSE_S, PAUSE_FRAMES = 1.0, 5
+SURE_LIKELIHOOD = 0.5
 
 
 class Poses(NamedTuple):

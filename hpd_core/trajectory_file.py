@@ -142,20 +142,27 @@ class Origin(NamedTuple):
     """The parts that have children, and the named points."""
     fingerprint: str
     arena: list[int] | None
+    taught: list[str]
+    """The keys of the places whose labels its model was taught."""
 
 
 def read_origin(path: Path) -> Origin:
     """What a trajectory was tracked from. Of another tracker's file, at most the video's name is known."""
     with h5py.File(path, "r", locking=False) as file:
         if "hpd" not in file:
-            return Origin(path.name.partition("DLC")[0] if "DLC" in path.name else "", [], [], "", None)
+            return Origin(path.name.partition("DLC")[0] if "DLC" in path.name else "", [], [], "", None, [])
     with _opened(path) as file:
         group = file["hpd"]
         images = group["images"].asstr("utf-8")[:].tolist() if "images" in group else []
         inner = group["names"].asstr()[:][[parent for parent in group["parents"][:] if parent >= 0]].tolist()
         provenance = json.loads(group.attrs["provenance"])
         return Origin(
-            provenance["source"], images, inner + _named_in(group), group.attrs["fingerprint"], provenance.get("arena")
+            provenance["source"],
+            images,
+            inner + _named_in(group),
+            group.attrs["fingerprint"],
+            provenance.get("arena"),
+            provenance.get("taught", []),
         )
 
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hpd_analysis.quality import SURE_LIKELIHOOD
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output, require_version
-from hpd_core.trajectory import Trajectory, facing, pauses
+from hpd_core.trajectory import SURE_LIKELIHOOD, Trajectory, facing, pauses
 
 FORMAT_VERSION = 1
 """Classifiers store this too: any change to what a feature means needs a new version."""

@@ -21,6 +21,7 @@ MEANINGS = {
     "frames": "labelled frames that were scored",
     "coverage": "share of the labelled animals that have keypoints",
     "surplus": "animals found beyond those labelled, per frame",
+    "taught_frames": "scored frames that the model was taught, which named leaves out",
     "named": "px from each label to the keypoint of the same name",
     "named_coverage": "share of its labels that the worst such keypoint answers",
     "mapped": "px from each label, after a map that is fitted on other frames",
@@ -54,7 +55,9 @@ def evaluate(
     if not scored:
         raise InputError(f"{truth.path}: has no point that matches {only!r}. It has {', '.join(truth.names)}.")
     leaves = [at for at, name in enumerate(tracks.names) if name not in origin.not_leaves]
-    return score_keypoints(tracks.position[frames[kept]], tracks.names, leaves, truth.rows(kept), map, scored, between)
+    return score_keypoints(
+        tracks.position[frames[kept]], tracks.names, leaves, truth.rows(kept), map, scored, between, origin.taught
+    )
 
 
 def origin_of(trajectory: Path, model: Path) -> Origin:

@@ -1,7 +1,7 @@
 """How well keypoints agree with labels. Points are complex pixels, and NaN where they are missing."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -27,6 +27,7 @@ def score_keypoints(
     kind: Map,
     scored: Sequence[int] | None = None,
     between: Sequence[str] | None = None,
+    taught: Collection[str] = (),
 ) -> dict[str, float | str]:
     """`found` is (rows, animals, keypoints), row for row with the labels, of whose points only some may be `scored`.
 
@@ -46,8 +47,10 @@ def score_keypoints(
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # means of nothing are NaN
         if pairs := [(at, names.index(name)) for at, one in enumerate(columns) if (name := labels.names[one]) in names]:
             theirs, mine = map(list, zip(*pairs, strict=True))
-            misses = abs(ours[:, mine] - truth[:, theirs])
-            answered = np.isfinite(misses).sum(axis=0) / np.isfinite(truth[:, theirs]).sum(axis=0)
+            if (known := np.isin([labels.places[row].key for row in rows], list(taught))).any():
+                scores["taught_frames"] = len(set(rows[known]))
+            misses = abs(ours[:, mine] - truth[:, theirs])[~known]
+            answered = np.isfinite(misses).sum(axis=0) / np.isfinite(truth[~known][:, theirs]).sum(axis=0)
             scores |= {"named": np.nanmean(misses), "named_coverage": np.nanmin(answered)}
         rows, ours, truth, everything = rows[seen], ours[seen], truth[seen], everything[seen]
         steady, size = ours[:, np.isfinite(ours).mean(axis=0) >= USUALLY_PRESENT], np.median(_radius(truth))

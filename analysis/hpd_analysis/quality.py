@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpd_core.trajectory import Trajectory, animal_names, facing, frame_durations, pauses
+from hpd_core.trajectory import SURE_LIKELIHOOD, Trajectory, animal_names, facing, frame_durations, pauses
 
-SURE_LIKELIHOOD = 0.5
 WORRYING_SHARE, WORRYING_RATE = 0.05, 0.005
 """Of frames that are lost, unsure or collapsed; and of jumps or flips per frame."""
 FLIP_MAX_S = 0.11

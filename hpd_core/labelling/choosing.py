@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from hpd_core.training.extraction import k_means
-from hpd_core.trajectory import Poses, Skeleton, Trajectory, facing
+from hpd_core.trajectory import SURE_LIKELIHOOD, Poses, Skeleton, Trajectory, facing
 
-SURE, PLACE_WEIGHT = 0.5, 0.3
-"""The likelihood from which a pose counts as found; and how much the place in the arena counts, beside the posture."""
+PLACE_WEIGHT = 0.3
+"""How much the place in the arena counts, beside the posture."""
 
 
 def describe(poses: Poses, skeleton: Skeleton, view: str) -> np.ndarray:
@@ -22,7 +22,7 @@ def describe(poses: Poses, skeleton: Skeleton, view: str) -> np.ndarray:
         centre = points.mean(axis=1, keepdims=True)
         posture = (points - centre) * np.exp(-1j * np.angle(heading)) if view == "top" else points - centre
         posture = np.where(heading.real < 0, -posture.conj(), posture) if view == "side" else posture
-        sure = np.where(np.median(animal.poses.likelihood, axis=1, keepdims=True) > SURE, 1, np.nan)
+        sure = np.where(np.median(animal.poses.likelihood, axis=1, keepdims=True) > SURE_LIKELIHOOD, 1, np.nan)
         groups = (
             np.c_[posture.real, posture.imag],
             animal.poses.appearance.reshape(len(points), -1),

@@ -113,6 +113,11 @@ function step(from, to) {
 }
 
 function save() {
+  const lost = state.marks.findIndex((marks, frame) => content.frames[frame].labels && !isDone(marks));
+  if (lost >= 0) {
+    goTo(lost);
+    return alert(`Frame ${lost + 1} was saved before, and would be lost. Place or hide its remaining points first.`);
+  }
   const begun = state.marks.filter((marks) => !isDone(marks) && Object.values(marks).some(isSettled)).length;
   if (!state.marks.some((marks) => isDone(marks))) return alert("No frame is finished yet. Place or hide each of its points.");
   if (begun && !confirm(`${begun} frame(s) have points that are neither placed nor hidden. Save without those frames?`)) return;
@@ -138,8 +143,9 @@ function takeNames(event) {
     byId("refusal").textContent = taken ? `"${taken}" is taken, by another point or a discovered part.` : "Name a point.";
     return;
   }
-  commit(withNames(points, objects));
+  commit(withNames(points, objects, (old, name) => confirm(`Is "${name}" the point that was called "${old}"?`)));
   dialog.close();
+  document.activeElement.blur();
   current = -1;
   act(selectNextUnplaced);
 }
@@ -229,7 +235,7 @@ onkeydown = (event) => {
   const action = (event.shiftKey && KEYS[`${held}Shift ${key}`]) || KEYS[held + key];
   if (!action) return;
   event.preventDefault();
-  act(action);
+  if (!event.repeat || !(key === "Enter" || key === "h")) act(action);
 };
 
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = () => act(action);

@@ -64,18 +64,21 @@ const withMarks = (changes) => ({
 const isSettled = (mark) => Boolean(mark) && !mark.guess;
 const isDone = (marks, all = slots()) => all.length > 0 && all.every((slot) => isSettled(marks[slot.key]));
 
-// A name that is replaced by a new one on the same line hands its marks on.
-function withNames(points, objects) {
-  const moves = [];
-  const follow = (before, after, animal) =>
-    before.forEach((old, line) => {
-      if (before.length === after.length && !after.includes(old) && !before.includes(after[line])) {
-        moves.push([keyOf(animal, old), keyOf(animal, after[line])]);
-      }
-    });
-  for (let animal = 0; animal < content.animals; animal++) follow(state.points, points, animal);
-  follow(state.objects, objects, OBJECT);
-  const marks = state.marks.map((own) => ({ ...own, ...Object.fromEntries(moves.map(([old, key]) => [key, own[old]])) }));
+// A name that has gone hands its marks to one that has come, if the user says that they are the same point.
+function withNames(points, objects, isSame) {
+  const animals = Array.from({ length: content.animals }, (_, animal) => animal);
+  let marks = state.marks;
+  for (const [before, after, owners] of [[state.points, points, animals], [state.objects, objects, [OBJECT]]]) {
+    const added = after.filter((name) => !before.includes(name));
+    for (const old of before.filter((name) => !after.includes(name))) {
+      if (!marks.some((own) => owners.some((owner) => own[keyOf(owner, old)]))) continue;
+      const heir = added.findIndex((name) => isSame(old, name));
+      if (heir < 0) continue;
+      const [name] = added.splice(heir, 1);
+      const handedOn = (own) => Object.fromEntries(owners.map((owner) => [keyOf(owner, name), own[keyOf(owner, old)]]));
+      marks = marks.map((own) => ({ ...own, ...handedOn(own) }));
+    }
+  }
   return { ...state, points, objects, marks };
 }
 

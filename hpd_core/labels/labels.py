@@ -37,6 +37,11 @@ class Place:
         source, theirs = PureWindowsPath(self.source.casefold()), PureWindowsPath(recording.casefold())
         return source.name in (theirs.name, theirs.stem) or (not self.image and source.stem == theirs.stem)
 
+    @property
+    def key(self) -> str:
+        """The same for an image and for the frame of the video that it is named after."""
+        return f"{PureWindowsPath(self.source).stem}/{self.frame if self.frame >= 0 else self.image}".casefold()
+
     def __str__(self) -> str:
         return "/".join(filter(None, [self.source, self.image or f"frame {self.frame}"]))
 
@@ -55,7 +60,7 @@ class Labels:
 
     @classmethod
     def join(cls, some: Sequence["Labels"], path: Path | None = None) -> "Labels":
-        """One's rows after another's. A point that one of them lacks is not labelled there."""
+        """One's rows after another's. Their points may be in any order."""
         names = list(dict.fromkeys(name for one in some for name in one.names))
         places, animals = [place for one in some for place in one.places], max(one.position.shape[1] for one in some)
         position, row = np.full((len(places), animals, len(names)), complex(np.nan, np.nan)), 0

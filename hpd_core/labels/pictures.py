@@ -1,5 +1,6 @@
 """Finding the pictures that labels were made on."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ import numpy as np
 
 from hpd_core.arena import Arena, Source
 from hpd_core.errors import InputError, some_of
+from hpd_core.labels.files import tagged_title
 from hpd_core.labels.labels import Labels
 from hpd_core.labels.matching import Matched, match_frames
 from hpd_core.video.footage import Footage
@@ -33,7 +35,10 @@ def find_pictures(labels: Labels, recordings: Sequence[Source], one_size: bool) 
         arenas_of.setdefault(path, []).append(arena)
     found: list[tuple[Footage, Matched]] = []
     for some in map(labels.rows, rows_of.values()):
-        namesakes = [path for path in arenas_of if some.places[0].is_from(path.name)]
+        place = some.places[0]
+        namesakes = [
+            path for path in arenas_of if place.is_from(path.name) or place.source.endswith(tagged_title(path))
+        ]
         holder = _holder_of(some, list(arenas_of), namesakes, alone=len(rows_of) == 1)
         whole, matched = _opened(holder, some, one_size)
         if one_size:
@@ -72,18 +77,34 @@ def _holder_of(labels: Labels, recordings: Sequence[Path], namesakes: Sequence[P
     else:
         holders = list(recordings) if len(recordings) == 1 and not place.image else []
     if not holders:
-        raise InputError(
-            f"{labels.path}: labels {some_of(list(map(str, labels.places)))}, found neither beside the labels nor in a "
-            "recording of that name. Put the pictures there."
-        )
+        raise _missing(labels)
     return holders[0]
 
 
+def _missing(labels: Labels) -> InputError:
+    remedy = (
+        "Put the images beside the labels" if labels.places[0].image else "Name that video, or put it beside the labels"
+    )
+    return InputError(
+        f"{labels.path}: labels {some_of(list(map(str, labels.places)), 20)}, which are missing. {remedy}."
+    )
+
+
 def _opened(holder: Path, labels: Labels, one_size: bool) -> tuple[Footage, Matched]:
-    """Of a folder, the labelled images alone are opened."""
+    """Of a folder, the labelled images alone are opened. A video stands in for images that DeepLabCut numbered."""
     if not (holder.is_dir() and labels.places[0].image):
         footage = open_footage(holder, one_size)
-        return footage, match_frames(labels, "", footage.expected_frames, [], "frame")
+        numbered = all(re.fullmatch(r"(img\d+\.\w+)?", place.image) for place in labels.places)
+        if len(labels.places) != footage.expected_frames and not (
+            numbered and len({place.frame for place in labels.places}) == len(labels.places)
+        ):
+            raise _missing(labels)
+        return footage, match_frames(
+            labels,
+            footage.path.name if labels.places[0].is_from(footage.path.name) else "",
+            footage.expected_frames,
+            [],
+        )
     files = {file.name.casefold(): file for file in files_in(holder, IMAGE_SUFFIXES)}
     if lost := [str(place) for place in labels.places if place.image.casefold() not in files]:
         raise InputError(

@@ -40,9 +40,10 @@ class Naming:
     def summary(self) -> str:
         """The errors, and the labels that disagree, as lines of text."""
         lines = [f"Mean error on held-out labels, of {self.teaching['frames']} frames:"]
-        for one in self.teaching["errors"]:
+        for point, one in enumerate(self.teaching["errors"]):
             lines.append(
-                f"  {one['point']}: " + (f"{one['mean']:.1f} px" if one["labels"] else "too few labels to tell")
+                f"  {one['point']}{' (on an object)' * (point in self.objects)}: "
+                + (f"{one['mean']:.1f} px" if one["labels"] else "too few labels to tell")
             )
         if odd := [f"{' and '.join(one['points'])} in {one['picture']}" for one in self.teaching["disagreements"]]:
             lines.append(f"Labels that disagree with the rest: {some_of(odd, separator='; ')}.")

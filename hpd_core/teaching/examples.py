@@ -142,5 +142,5 @@ def _off_the_animal(labels: Labels, rows: Sequence[int] | np.ndarray) -> InputEr
     return InputError(
         f"{labels.path}: its points are not on an animal that the model finds in "
         f"{some_of([str(labels.places[row]) for row in rows])}. Check that the pictures are the size that they were "
-        "when they were labelled, and that the model was trained on this set-up."
+        "when they were labelled, that the model was trained on this set-up, and that some point is on the animal."
     )

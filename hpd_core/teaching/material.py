@@ -12,7 +12,7 @@ from hpd_core.labels.labels import Labels
 from hpd_core.labels.matching import Matched
 from hpd_core.labels.pictures import find_pictures
 from hpd_core.labels.reading import read_labels
-from hpd_core.model.manifest import Manifest
+from hpd_core.model.manifest import Manifest, fingerprint_of
 from hpd_core.settings import ModelSettings, TeachingSettings
 from hpd_core.stamps import digest_of
 from hpd_core.video.footage import Footage, spread_indices
@@ -31,16 +31,33 @@ class Material:
     remarks: list[str]
 
     def key(self, parent: Manifest, settings: TeachingSettings) -> str:
-        """Changes with what was clicked, but not when the file is saved again or recordings are added."""
-        labels = [matched.labels.with_scenery() for _, matched in self.pictures]
-        return digest_of(
-            parent.fingerprint, settings, [(one.names, one.places, one.position.tobytes()) for one in labels]
-        )
+        """Changes with the clicks and their pictures, but not when the file is saved again or recordings are added."""
+        clicked = [
+            (
+                footage.arena,
+                one.names,
+                one.places,
+                one.position.tobytes(),
+                [fingerprint_of(file.read_bytes()) for file in footage.images],
+            )
+            for footage, one in ((footage, matched.labels.with_scenery()) for footage, matched in self.pictures)
+        ]
+        return digest_of(parent.fingerprint, settings, clicked)
 
 
 def gather_material(path: Path, recordings: Sequence[Source], shape: ModelSettings) -> Material:
     labels, remarks = _usable(read_labels(path), shape)
     pictures = find_pictures(labels, recordings, one_size=True)
+    for _, (own, _) in pictures:
+        if shape.view == "fixed" and (np.isfinite(own.position).any(axis=2).sum(axis=1) > 1).any():
+            raise InputError(
+                f"{path}: labels several animals in a picture, and a fixed view has one. Give each an arena."
+            )
+    if lost := [str(own.places[0]) for footage, (own, _) in pictures if own.places[0].image and not footage.images]:
+        remarks.append(
+            f"Labelled images such as {some_of(lost)} are missing, so the frames of those numbers were taken from the "
+            "video. If the images were cropped or numbered otherwise, put them beside the labels."
+        )
     some = [recordings[at] for at in spread_indices(len(recordings), MAX_RECORDINGS)]
     opened = [open_footage(one.path, shape.needs_one_size, one.arena) for one in some]
     if not opened:
@@ -72,10 +89,6 @@ def _usable(labels: Labels, shape: ModelSettings) -> tuple[Labels, list[str]]:
         raise InputError(f"{labels.path}: has {len(folded)} points, and the limit is {MAX_POINTS}. Leave some out.")
     if taken := [name for name in folded if name in shape.tree.names or folded.count(name) > 1]:
         raise InputError(f"{labels.path}: another point, or a discovered part, is named {taken[0]}. Rename it.")
-    if shape.view == "fixed" and (np.isfinite(labels.position).any(axis=2).sum(axis=1) > 1).any():
-        raise InputError(
-            f"{labels.path}: labels several animals in a picture, and a fixed view has one. Keep one's labels."
-        )
     if len(rows := np.flatnonzero(labelled.any(axis=(1, 2)))) < MIN_FRAMES:
         raise InputError(f"{labels.path}: has one labelled frame, and teaching needs {MIN_FRAMES}. Label about ten.")
     if len(rows) > MAX_FRAMES:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from hpd_core.trajectory import SURE_LIKELIHOOD
 from hpd_core.video.footage import Footage, numbered_frames
 
-SURE = 0.5
 SWAP_ERRORS, STRAY_ERRORS, SWAP_GAIN = 2.5, 6.0, 0.4
 """Times a point's median error, from which a label may be swapped or astray; and the share that a swap may leave."""
 TILE, TILES_ACROSS = 240, 4
@@ -35,7 +35,7 @@ def point_errors(name: str, labels: np.ndarray, guesses: np.ndarray, likelihood:
         "labels": len(misses),
         **{key: figures and round(float(figures[at]), 2) for at, key in enumerate(("mean", "median", "worst"))},
         "hidden": int(hidden.sum()),
-        "hidden_and_unlikely": int((likelihood[hidden] < SURE).sum()),
+        "hidden_and_unlikely": int((likelihood[hidden] < SURE_LIKELIHOOD).sum()),
     }
 
 
@@ -44,7 +44,7 @@ def disagreements(labels: np.ndarray, guesses: np.ndarray, likelihood: np.ndarra
     misses = abs(labels - guesses)
     usual = np.ma.median(np.ma.masked_invalid(misses), axis=0).filled(np.inf)
     # Among a few labels, wrong ones raise their own point's median.
-    excess = np.where(likelihood > SURE, misses, 0) / np.minimum(usual, 2 * np.median(usual)).clip(least)
+    excess = np.where(likelihood > SURE_LIKELIHOOD, misses, 0) / np.minimum(usual, 2 * np.median(usual)).clip(least)
     found = []
     for example in np.flatnonzero((excess > SWAP_ERRORS).any(axis=1)).tolist():
         own, crossed = misses[example], abs(labels[example, :, None] - guesses[example])

@@ -56,6 +56,7 @@ def teach_model(
         "settings": asdict(settings),
         "labels": str(material.path.absolute()),
         "key": key,
+        "taught": [place.key for place in course.labels.places],
         "frames": len(np.unique(np.concatenate([one.crops.rows for one in course.examples]))),
         "unlabelled": max(len(one.pictures) if one else 0 for one in unlabelled),
         "device": model.device.type,

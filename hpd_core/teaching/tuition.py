@@ -65,7 +65,7 @@ class Tuition:
         scouts, held_out, likelihood = self._scout(blocks)
         targets, rows = self._labelled, np.arange(len(self._points))
         if unlabelled:
-            guessed = guessed_targets(scouts, unlabelled, self._window.size)
+            guessed = guessed_targets(scouts, unlabelled, self._window)
             if self._window.span and self._settings.start == "model":
                 anchors = Anchors(self._model, self._examples, self._mirror)
                 held_out = anchors.weigh(held_out, blocks)

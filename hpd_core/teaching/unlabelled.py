@@ -11,7 +11,7 @@ from hpd_core.devices import has_fast_bfloat16
 from hpd_core.errors import InputError
 from hpd_core.model.model import Model
 from hpd_core.model.naming import Window
-from hpd_core.model.pointer import Pointer, Pointing
+from hpd_core.model.pointer import STRIDE, Pointer, Pointing
 from hpd_core.progress import notice
 from hpd_core.teaching.point_task import Targets
 from hpd_core.teaching.reading import BATCH, Batch, Reader
@@ -23,7 +23,8 @@ RUN, DECODED_FRAMES = 12, 60_000
 """Frames are taken in runs of this length, from this many at the start of the recordings together."""
 SAME_ANIMAL = 0.25
 """Between frames, an animal's window moves and turns by less than this share of its half-width."""
-JUMP_CHANCE, SURE = 0.002, 0.6
+JUMP_CHANCE, SURE_MASS = 0.002, 0.6
+CELLS_AT_ONCE = 64 * 10**6
 
 
 class Unlabelled(NamedTuple):
@@ -77,15 +78,29 @@ def joint_maps(pointers: Sequence[Pointer], pictures: Tensor, size: int) -> tupl
     return maps, shown
 
 
-def guessed_targets(pointers: Sequence[Pointer], unlabelled: Unlabelled, size: int) -> Targets:
-    maps, shown = joint_maps(pointers, unlabelled.pictures, size)
-    alone, heard = Pointing.from_maps(maps, shown), over_time(maps, unlabelled.before)
+def guessed_targets(pointers: Sequence[Pointer], unlabelled: Unlabelled, window: Window) -> Targets:
+    count = max(RUN, CELLS_AT_ONCE // len(window.points) // (window.size // STRIDE) ** 2)
+    pieces = (
+        _guessed(
+            pointers,
+            unlabelled.pictures[first : first + count],
+            unlabelled.before[first : first + count] - first,
+            window.size,
+        )
+        for first in range(0, len(unlabelled.before), count)
+    )
+    return Targets(unlabelled.pictures, *map(torch.cat, zip(*pieces, strict=True)))
+
+
+def _guessed(pointers: Sequence[Pointer], pictures: Tensor, before: np.ndarray, size: int) -> tuple[Tensor, ...]:
+    maps, shown = joint_maps(pointers, pictures, size)
+    alone, heard = Pointing.from_maps(maps, shown), over_time(maps, before)
     pointing = Pointing.from_maps(heard, shown)
     # Neighbours settle which peak is right. Its exact place is the frame's own, as they would make it lag.
     agreed = (alone.position - pointing.position).norm(dim=-1, keepdim=True) < 4 / maps.shape[-1]
     seen = pointing.shown.sigmoid()
-    weight = ((pointing.mass - SURE) / (1 - SURE)).clamp(0, 1) * (seen > 0.5)
-    return Targets(unlabelled.pictures, alone.position.where(agreed, pointing.position), weight, seen)
+    weight = ((pointing.mass - SURE_MASS) / (1 - SURE_MASS)).clamp(0, 1) * (seen > 0.5)
+    return alone.position.where(agreed, pointing.position), weight, seen
 
 
 def over_time(maps: Tensor, before: np.ndarray) -> Tensor:

@@ -59,6 +59,7 @@ def track_recording(model: Model, footage: Footage, out: Path) -> Outcome:
             "arena": footage.arena,
             "unfamiliar": unfamiliar,
             "problem": outcome.problem,
+            "taught": model.manifest.naming.teaching["taught"] if model.manifest.naming else [],
         }
         moved = (poses.moved(footage.corner) for poses in spool.pieces())
         pieces: Iterator[tuple[Poses, np.ndarray | None]] = ((poses, None) for poses in moved)

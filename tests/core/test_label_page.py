@@ -1,6 +1,9 @@
 """The labelling page in Chromium, from the screen's pixels to the saved ones."""
 
+import base64
+import json
 import os
+import re
 import shutil
 
 import cv2
@@ -135,13 +138,14 @@ def test_dragging_hiding_undoing_and_keys_survive_a_reload(context, first_round,
     renamed = user.save(tmp_path)
     assert renamed.names == ["snout", "b", "c"]
     np.testing.assert_array_equal(renamed.position, labels.position)
+    assert 'Is "snout" the point that was called "a"?' in user.questions
 
 
 def test_a_later_round_keeps_the_labels_and_saves_only_accepted_guesses(context, model, films, tmp_path):
     rows, truth, folder = [10, 150, 300, 450, 600], films[0].landmarks.copy(), tmp_path / "labels"
     truth[10, 1] = complex(np.nan, np.nan)
     save_labels(folder / "CollectedData.csv", LANDMARKS, truth, rows, "mouse0")
-    taught = hpd_core.teach(model, folder, tmp_path / "m", settings=hpd_core.TeachingSettings(steps=150, frames=0))
+    taught = hpd_core.teach(model, folder, tmp_path / "m", settings=hpd_core.TeachingSettings(steps=300, frames=0))
     user = Labeller(context, hpd_core.label(taught, folder, frames=3))
     assert "guesses" in user.page.inner_text("#prompt")
     user.press("Enter", "Enter")
@@ -164,8 +168,24 @@ def test_several_animals_and_an_object_are_saved_as_deeplabcut_has_them(context,
     user.page.click("#rename")
     user.page.fill("#objects", "lever")
     user.name(LANDMARKS)
-    user.press("ArrowRight", "0", "Shift+ArrowUp")
+    user.press("Control+s")
+    assert "Frame 2 was saved before, and would be lost" in user.questions[0]
+    user.press("0", "Shift+ArrowUp")
     labels = user.save(tmp_path)
     np.testing.assert_allclose(labels.position, truth[[10]])
     assert labels.scenery.names == ["lever"]
     assert labels.scenery.position.item() == (complex(*films[0].rig.size) - 1 - 1j) / 2
+
+
+def test_recordings_of_one_name_keep_their_pictures_apart(model, films, tmp_path):
+    videos = [tmp_path / name / "day1/video.mp4" for name in "ab"]
+    for video, one in zip(videos, films, strict=False):
+        video.parent.mkdir(parents=True)
+        shutil.copy(one.video, video)
+    for inputs in (videos[0], videos[1], videos):
+        page = hpd_core.label(model, tmp_path / "labels", inputs=inputs, frames=120).read_text()
+        frames = json.loads(re.search('id="content">(.*?)</script>', page)[1])["frames"]
+        assert len({tuple(frame["path"]) for frame in frames}) == 120
+        for frame in frames:
+            shown = cv2.imdecode(np.frombuffer(base64.b64decode(frame["image"].split(",")[1]), np.uint8), 1)
+            assert cv2.absdiff(shown, cv2.imread(tmp_path.joinpath("labels", *frame["path"]))).max() < 30

@@ -13,7 +13,7 @@ from hpd_core.labels.matching import match_frames
 from hpd_core.labels.pictures import find_pictures
 from hpd_core.labels.reading import read_labels
 from hpd_core.simulation.figures import write_figures
-from support import save_labels
+from support import save_labels, save_video
 
 CSV = """\
 scorer,me,me,me,me
@@ -68,7 +68,7 @@ def test_a_faulty_csv_is_explained(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize("way", ["csv", "fixed", "table", "fixed, three index levels"])
-def test_several_animals_are_read_by_name_and_the_scenes_points_left_out(tmp_path, way):
+def test_several_animals_are_read_by_name_and_the_scenes_points_kept_apart(tmp_path, way):
     points = [("a", "snout"), ("a", "tail"), ("b", "tail"), ("b", "snout"), ("single", "corner")]
     levels = ["scorer", "individuals", "bodyparts", "coords"]
     columns = pd.MultiIndex.from_tuples([("me", *point, axis) for point in points for axis in "xy"], names=levels)
@@ -152,13 +152,26 @@ def test_a_labelled_image_that_is_missing_is_named(tmp_path):
         find_pictures(read_labels(stills / "joints.csv"), [], True)
 
 
-def test_a_deeplabcut_project_is_read_as_one_table(tmp_path):
-    points = np.arange(12).reshape(4, 3) * (1 + 2j)
-    save_labels(tmp_path / "labeled-data/a/CollectedData_me.csv", ["snout", "ear", "tail"], points, [0, 1], "a")
-    save_labels(tmp_path / "labeled-data/b/CollectedData_me.csv", ["tail", "snout"], points[:, [2, 0]], [3], "b")
+def test_a_deeplabcut_project_is_read_as_one_table_with_the_pages_own_first(tmp_path):
+    points, names = np.arange(8).reshape(4, 2) * (1 + 2j), ["snout", "tail"]
+    save_labels(tmp_path / "labeled-data/a/CollectedData_me.csv", names, points, [0, 1], "a")
+    save_labels(tmp_path / "labeled-data/b/CollectedData_me.csv", names[::-1], points[:, ::-1], [3], "b")
+    save_labels(tmp_path / "CollectedData.csv", names, points + 5, [1, 2], "a")
     labels = read_labels(tmp_path)
-    assert labels.names == ["snout", "ear", "tail"] and str(labels.places[2]) == "labeled-data/b/img0003.png"
-    np.testing.assert_array_equal(labels.position[:, 0], [points[0], points[1], points[3] * [1, np.nan, 1]])
-    save_labels(tmp_path / "labeled-data/b/CollectedData_me (1).csv", ["tail"], points[:, :1], [3], "b")
+    assert labels.names == names and str(labels.places[3]) == "labeled-data/b/img0003.png"
+    np.testing.assert_array_equal(labels.position[:, 0], points + np.c_[[0, 5, 5, 0]])
+    save_labels(tmp_path / "labeled-data/b/CollectedData_me.csv", ["nose", "tail"], points, [3], "b")
+    with pytest.raises(InputError, match="do not both have nose, snout"):
+        read_labels(tmp_path)
+    save_labels(tmp_path / "CollectedData (1).csv", names, points, [3], "b")
     with pytest.raises(InputError, match="side by side"):
         read_labels(tmp_path)
+
+
+def test_a_video_stands_in_only_for_images_that_deeplabcut_numbered(tmp_path):
+    video = [(save_video(tmp_path / "a.mp4", np.zeros((9, 32, 32), np.uint8)), None)]
+    table = save_labels(tmp_path / "labels.csv", ["snout"], np.ones((9, 1), complex), [3, 7], "a")
+    assert find_pictures(read_labels(table), video, True)[0][1].frames.tolist() == [3, 7]
+    table.write_text(table.read_text().replace("img", "cam"))
+    with pytest.raises(InputError, match=r"cam0007\.png, which are missing"):
+        find_pictures(read_labels(table), video, True)

@@ -8,11 +8,15 @@ import pandas as pd
 import pytest
 
 import hpd_core
+from hpd_analysis.keypoint_evaluation import evaluate
 from hpd_analysis.report import Contents, Entry, write_report
 from hpd_analysis.settings import ReportSettings
 from hpd_core import InputError, TeachingSettings
+from hpd_core.arena import Arena, Source
+from hpd_core.labels.files import labels_stamp
 from hpd_core.model.manifest import Manifest
 from hpd_core.simulation import LANDMARKS, render, simulate_motion
+from hpd_core.teaching.material import gather_material
 from hpd_core.teaching.point_task import PointTask
 from hpd_core.training import checkpoint
 from hpd_core.trajectory_file import read_trajectory
@@ -88,6 +92,14 @@ def test_the_report_gives_each_points_error_and_shows_the_swapped_labels(taught,
     assert "&lt;b&gt;pellet" in page and "<b>pellet" not in page
 
 
+def test_frames_that_were_taught_do_not_count_towards_the_named_error(taught, tmp_path):
+    video, points = with_pellet(tmp_path / "seen.mp4", 3)
+    points[ROWS] += 100
+    labels = save_labels(tmp_path / "labels.csv", NAMES, points, sorted({*ROWS, *range(0, 600, 30)}), "seen")
+    scores = evaluate(hpd_core.track(taught, video, tmp_path / "seen.h5"), labels, only="snout")
+    assert (scores["frames"], scores["taught_frames"]) == (32, 12) and scores["named"] < 2
+
+
 def test_named_weights_that_were_changed_are_refused(taught, tmp_path):
     (shutil.copytree(taught, tmp_path / "m") / "named.safetensors").write_bytes(b"")
     with pytest.raises(InputError, match=r"named\.safetensors is not the file"):
@@ -114,6 +126,17 @@ def test_teaching_that_is_killed_goes_on_to_the_same_model(model, project, tmp_p
     die_after(monkeypatch, PointTask, "step", 6)
     resumed = hpd_core.teach(model, project, tmp_path / "broken", settings=QUICK)
     assert Manifest.read(resumed).signature == Manifest.read(whole).signature != Manifest.read(model).signature
+
+
+def test_what_was_taught_is_outdated_by_a_changed_picture_or_arena(model, films, project):
+    def key(arena=None):
+        manifest = Manifest.read(model)
+        return gather_material(project, [Source(films[0].video, arena)], manifest.settings).key(manifest, QUICK)
+
+    before, stamp = key(), labels_stamp(project.parents[2])
+    assert key() == before != key(Arena(0, 0, 300, 220))
+    shutil.copy(project.with_name("img0010.png"), project.with_name("img0200.png"))
+    assert key() != before and labels_stamp(project.parents[2]) != stamp
 
 
 def test_images_that_are_missing_or_of_another_size_are_named(model, project, tmp_path):

@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 
 from hpd_core.arena import Source
-from hpd_core.labels.files import label_files
+from hpd_core.labels.files import labels_stamp
 from hpd_core.model.manifest import MANIFEST, Manifest
 from hpd_core.recipes import Recipe, ablations, recipe
 from hpd_core.settings import ModelSettings
-from hpd_core.stamps import Stamp, stamp_of
+from hpd_core.stamps import digest_of
 from hpd_workflow.config import DatasetSettings
 from hpd_workflow.recordings import Recording, project_path
 
@@ -135,8 +135,9 @@ class Dataset:
         return project_path(self.project, self.settings.labels) if self.settings.labels else None
 
     @property
-    def labels_stamp(self) -> list[Stamp]:
-        return list(map(stamp_of, label_files(self.labels))) if self.labels else []
+    def labels_stamp(self) -> str:
+        """Changes with the labels, their pictures, or the arenas that they are seen through."""
+        return digest_of(self.labels and labels_stamp(self.labels), sorted({one.arena or () for one in self.listed}))
 
     @property
     def teaches(self) -> bool:

@@ -70,7 +70,7 @@ def _training(dataset: Dataset, _: list[Recording]) -> Need:
 
 def _teaching(dataset: Dataset, _: list[Recording]) -> Need:
     teaching = dataset.settings.teaching
-    return Need(4000 + 1.5 * teaching.frames, 45 + teaching.steps / 200 + teaching.frames / 1000)
+    return Need(4500 + 0.5 * teaching.frames, 45 + teaching.steps / 200 + teaching.frames / 1000)
 
 
 def _tracking(dataset: Dataset, batch: list[Recording]) -> Need:

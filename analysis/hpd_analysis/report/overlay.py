@@ -9,9 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hpd_analysis.quality import SURE_LIKELIHOOD
 from hpd_analysis.report.style import data_uri, named_colours, part_colours
-from hpd_core.trajectory import Trajectory
+from hpd_core.trajectory import SURE_LIKELIHOOD, Trajectory
 from hpd_core.video.footage import Frame, spread_indices
 from hpd_core.video.inputs import open_footage
 from hpd_core.video.writing import write_video

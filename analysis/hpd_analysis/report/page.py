@@ -12,7 +12,7 @@ from matplotlib.colors import to_hex
 from hpd_analysis.annotations import read_annotations
 from hpd_analysis.classifier_manifest import ClassifierManifest, Score
 from hpd_analysis.predictions import Predictions, Total
-from hpd_analysis.quality import SURE_LIKELIHOOD, Quality, assess
+from hpd_analysis.quality import Quality, assess
 from hpd_analysis.report import plots
 from hpd_analysis.report.overlay import Overlay, draw_frames, draw_overlay
 from hpd_analysis.report.style import PLOT_STYLE, data_uri, figure_uri, named_colours
@@ -21,7 +21,7 @@ from hpd_core.errors import InputError
 from hpd_core.files import write_text
 from hpd_core.model.manifest import DISAGREEMENTS, EXAMPLES, Manifest
 from hpd_core.tables import write_table
-from hpd_core.trajectory import Skeleton, Trajectory
+from hpd_core.trajectory import SURE_LIKELIHOOD, Skeleton, Trajectory
 from hpd_core.trajectory_file import read_trajectory
 from hpd_core.version import __version__
 
