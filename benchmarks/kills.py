@@ -14,7 +14,7 @@ from pathlib import Path
 
 from common import HPD
 
-from hpd_analysis.classifier import Classifier
+from hpd_analysis.classifying.classifier import load_classifier
 from hpd_core.model.manifest import Manifest
 from hpd_core.simulation import Rig, simulate_motion
 from hpd_core.simulation.recording import write_recording
@@ -63,7 +63,7 @@ def contents(project):
     if (results / "model/model.json").exists():
         found["model"] = Manifest.read(results / "model").fingerprint
     if (results / "classifier/classifier.json").exists():
-        found["classifier"] = [trees.nodes.tolist() for trees in Classifier.load(results / "classifier").detectors]
+        found["classifier"] = [one.first.tolist() for one in load_classifier(results / "classifier").networks]
     for path in results.glob("trajectories/*.h5"):
         found[path.name] = [values.tobytes() for values in read_trajectory(path).poses]
     for path in [*results.glob("behavior/*.csv"), *results.glob("behavior/predictions/*.csv")]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hpd_core.errors import InputError
+from hpd_core.progress import notice
 
 SCRATCH_PREFIX, ABANDONED_AFTER_S = ".partial-", 24 * 3600
 MAX_TEXT_BYTES = 50 * 10**6
@@ -31,6 +32,18 @@ def atomic_output(path: Path) -> Iterator[Path]:
         (scratch / path.name).replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def replaced_folder(folder: Path, kind: str) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `folder`. What was there is moved aside, not deleted."""
+    folder = folder.resolve()
+    with atomic_output(folder) as scratch:
+        scratch.mkdir()
+        yield scratch
+        if folder.exists() and any(folder.iterdir()):
+            aside = folder.rename(unused_name(folder.with_name(f"{folder.name}.previous")))
+            notice(f"The earlier {kind} is kept in {aside}")
 
 
 def remove_abandoned_scratch(folder: Path) -> None:

@@ -89,6 +89,11 @@ class ModelSettings(Settings):
         return LEARNED_CHANNELS if self.appearance == "learned" else self.channels
 
     @property
+    def embedding_size(self) -> int:
+        """Encoder features are kept for behaviour in the views whose parts say least about the limbs."""
+        return 12 * self.width if self.networks == "small" and self.view != "top" else 0
+
+    @property
     def bytes_per_frame(self) -> int:
         """An estimate of the working memory per frame of a training batch. It has not been measured on a GPU."""
         if self.networks == "thesis":

@@ -4,9 +4,10 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from hpd_core.errors import InputError
 from hpd_core.files import read_text, write_text
@@ -64,15 +65,42 @@ def read_numbers(rows: Sequence[Row], columns: Sequence[str], may_be_empty: bool
     ]
 
 
+class Table(NamedTuple):
+    rows: list[Row]
+    written: dict[str, str]
+    """Each column's name as the file spells it."""
+    above: list[list[str]]
+    """The cells of the lines above the header."""
+
+
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows below the first line that names every required column. Empty rows are skipped."""
-    lines = io.StringIO(read_text(path), newline="").readlines()
-    for above, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
-        for separator in SEPARATORS:
-            header = _column_names(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []))
-            if set(required) <= set(header):
-                return _rows(path, lines, above + 1, header, separator)
-    raise InputError(f"{path}: has no header with the columns {', '.join(required)}. Add one above the first row.")
+    if not (table := find_table(path, read_text(path), lambda header, _: set(required) <= set(header))):
+        raise InputError(f"{path}: has no header with the columns {', '.join(required)}. Add one above the first row.")
+    return table.rows
+
+
+def find_table(path: Path, text: str, is_header: Callable[[list[str], list[str]], bool]) -> Table | None:
+    """Below the first line that `is_header` accepts, given its names and the cells of the next row."""
+    lines = io.StringIO(text, newline="").readlines()
+    top = {
+        separator: [
+            [
+                cell.strip()
+                for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+            ]
+            for line in lines[: 2 * MAX_LINES_ABOVE_HEADER]
+        ]
+        for separator in SEPARATORS
+    }
+    for above in range(min(len(lines), MAX_LINES_ABOVE_HEADER)):
+        most = max(len(cells[above]) for cells in top.values())
+        for separator, cells in top.items():
+            header, below = _column_names(cells[above]), next(filter(any, cells[above + 1 :]), [])
+            if len(header) >= min(2, most) and is_header(header, below):
+                written = {name: typed_text(cell) for name, cell in zip(header, cells[above], strict=True) if name}
+                return Table(_rows(path, lines, above + 1, header, separator), written, cells[:above])
+    return None
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -123,7 +151,7 @@ def _rows(path: Path, lines: list[str], skipped: int, header: list[str], separat
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    names = [" ".join(cell.split()).casefold() for cell in cells]
+    names = [" ".join(typed_text(cell).split()).casefold() for cell in cells]
     return [SYNONYMS.get(name, name) for name in names]
 
 

@@ -30,9 +30,13 @@ class Poses(NamedTuple):
     """(frames, named points), like `position`. One on an object does not depend on the animal being found."""
     named_likelihood: np.ndarray
     """(frames, named points) from 0 to 1; low where the point is hidden."""
+    embedding: np.ndarray
+    """(frames, features) float16, from the encoder; often with no features."""
 
     @classmethod
-    def absent(cls, time: np.ndarray, animals: int, parts: int, channels: int, named: int = 0) -> "Poses":
+    def absent(
+        cls, time: np.ndarray, animals: int, parts: int, channels: int, named: int = 0, features: int = 0
+    ) -> "Poses":
         shape = (len(time), animals, parts) if animals > 1 else (len(time), parts)
         return cls(
             time,
@@ -42,6 +46,7 @@ class Poses(NamedTuple):
             np.full((*shape, channels), np.nan, np.float32),
             np.full((*shape[:-1], named), complex(np.nan, np.nan), np.complex64),
             np.zeros((*shape[:-1], named), np.float32),
+            np.full((*shape[:-1], features), np.nan, np.float16),
         )
 
     @classmethod
@@ -53,8 +58,9 @@ class Poses(NamedTuple):
 
     @property
     def found(self) -> np.ndarray:
-        """(frames,) or (frames, animals) bool."""
-        return np.isfinite(self.position).all(axis=-1)
+        """(frames,) or (frames, animals) bool. Another tracker's poses have no parts, and any named point counts."""
+        seen = np.isfinite(self.position).all(axis=-1)
+        return seen if self.position.shape[-1] else seen & (self.named_likelihood > 0).any(axis=-1)
 
     @property
     def animals(self) -> int:
@@ -91,6 +97,10 @@ class Trajectory:
     identity_uncertain: np.ndarray | None = None
     """With several animals, (frames, animals) bool: the moments at which one may have changed places with another."""
 
+    @property
+    def view(self) -> str:
+        return self.provenance.get("view", "top")
+
     def each_animal(self) -> list["Trajectory"]:
         if (count := self.poses.animals) == 1:
             return [self]
@@ -120,7 +130,7 @@ def facing(trajectory: Trajectory) -> np.ndarray:
 
     From the side it is to the left or right, whatever the posture. In a fixed view it is always to the right.
     """
-    leaves, view = trajectory.skeleton.leaves, trajectory.provenance.get("view", "top")
+    leaves, view = trajectory.skeleton.leaves, trajectory.view
     points, rest = trajectory.poses.position[:, leaves].astype(complex), trajectory.skeleton.rest_pose[leaves]
     points, rest = points - points.mean(axis=1, keepdims=True), rest - rest.mean()
     if view == "top":

@@ -26,7 +26,7 @@ from hpd_core.stamps import Stamp
 from hpd_core.trajectory import Poses, Skeleton, Trajectory, animal_names
 
 FORMAT_VERSION = 3
-EXTRAS = ("time", "covariance", "appearance")
+EXTRAS = ("time", "covariance", "appearance", "embedding")
 UNCERTAIN = "identity_uncertain"
 ROWS_PER_READ = 4096
 
@@ -79,7 +79,7 @@ def _write_rows(path: Path, pieces: Iterable[tuple[Poses, np.ndarray | None]], s
         for poses, uncertain in pieces:
             store.append(TABLE, table := to_table(poses, skeleton, first_row=rows), index=False)
             sums[TABLE] = zlib.crc32(table.to_numpy().tobytes(), sums[TABLE])
-            arrays = {name: getattr(poses, name) for name in EXTRAS}
+            arrays = {name: values for name in EXTRAS if (values := getattr(poses, name)).shape[-1]}
             for name, values in (arrays if uncertain is None else arrays | {UNCERTAIN: uncertain.astype("u1")}).items():
                 sums[name] = zlib.crc32(values.tobytes(), sums[name])
                 if rows:
@@ -114,8 +114,9 @@ def read_trajectory(path: Path) -> Trajectory:
         )
         stored = {column[1:]: at for at, column in enumerate(column_names(table, "values_block_0"))}
         values = table["values_block_0"]
-        extras = {name: group[name][:] for name in EXTRAS}
+        extras = {name: group[name][:] for name in EXTRAS if name in group}
         layout = extras["covariance"].shape[1:-2]
+        extras.setdefault("embedding", np.zeros((len(values), *layout[:-1], 0), np.float16))
         parts = list(itertools.product(*map(animal_names, layout[:-1]), skeleton.names + skeleton.named))
         x, y, likelihood = (
             values[:, [stored[*part, coord] for part in parts]].reshape(len(values), *layout[:-1], -1)

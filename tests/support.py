@@ -110,16 +110,12 @@ def trajectory_of(position, rate=30.0, rest_pose=None, fingerprint="abc123"):
         np.ones((frames, parts, 1), np.float32),
         np.zeros((frames, 0), np.complex64),
         np.zeros((frames, 0), np.float32),
+        np.zeros((frames, 0), np.float16),
     )
     tree = PartTree(parts, 1)
     rest_pose = np.linspace(0.5, -0.5, parts) + 0j if rest_pose is None else rest_pose
-    provenance = {"size": [640, 480], "body": {"length": 56}, "problem": "", "source_stamp": ""}
+    provenance = {"size": [640, 480], "body": {"length": 56}, "problem": "", "source_stamp": "", "source": "a"}
     return Trajectory(poses, Skeleton(tree.names, tree.parents, rest_pose, fingerprint), provenance)
-
-
-def true_trajectory(motion, rig=RIG):
-    """The simulated spine as if it had been tracked without error."""
-    return trajectory_of(rig.to_pixels(motion.spine[:, ::-1]))
 
 
 class Killed(BaseException):
@@ -150,3 +146,39 @@ def save_labels(path, names, position, rows, folder=""):
     path.parent.mkdir(parents=True, exist_ok=True)
     pd.DataFrame(values, index, pd.MultiIndex.from_product(levels.values(), names=levels)).to_csv(path)
     return path
+
+
+def named_trajectory(position, rate=30.0, names=None, view="top"):
+    """Another tracker's (frames, [animals,] points) positions."""
+    poses = Poses.absent(
+        np.arange(len(position)) / rate, position.shape[1] if position.ndim > 2 else 1, 0, 1, position.shape[-1]
+    )
+    poses.named[:], poses.named_likelihood[:] = position, np.isfinite(position)
+    skeleton = Skeleton([], [], np.zeros(0, complex), "", list(names or (f"p{k}" for k in range(position.shape[-1]))))
+    return Trajectory(poses, skeleton, {"source": "tracks", "view": view, "body": None, "problem": ""})
+
+
+def save_tracks(path, position, names=None):
+    """As DeepLabCut does, in the format that the name asks for."""
+    from hpd_core.trajectory_file import to_table
+
+    trajectory = named_trajectory(position, names=names)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    table = to_table(trajectory.poses, trajectory.skeleton)
+    table.to_hdf(path, key="tracks", format="table") if path.suffix == ".h5" else table.to_csv(path)
+    return path
+
+
+def annotated_tracks(folder, seeds, seconds=40):
+    """For each seed, a simulated animal's tracks in `folder`, and its bouts in the folder `annotations` beside it."""
+    (annotations := folder.with_name("annotations")).mkdir(exist_ok=True, parents=True)
+    for seed in seeds:
+        motion = simulate_motion(seconds, seed)
+        save_tracks(
+            folder / f"m{seed}DLC_resnet50_studyJan1shuffle1_100.csv",
+            RIG.to_pixels(np.c_[motion.landmarks, motion.paws]),
+        )
+        (annotations / f"m{seed}.csv").write_text(
+            "start,stop,behavior\n" + "".join("{},{},{}\n".format(*one) for one in motion.bouts())
+        )
+    return folder, annotations

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from hpd_analysis.annotations import Bout
+from hpd_analysis.bouts import Bout, bouts_of
 from hpd_core.tables import typed_text, write_table
-from hpd_core.trajectory import frame_durations, pauses
+from hpd_core.trajectory import frame_durations
 
 DECIMALS = 4
 
@@ -24,31 +24,18 @@ class Total(NamedTuple):
     bouts: int | None
 
 
-def decide(probabilities: np.ndarray) -> np.ndarray:
-    """1 from a probability of one half as it is written to the table, 0 below it, NaN for NaN."""
-    return np.where(np.isnan(probabilities), np.nan, probabilities.round(DECIMALS) >= 0.5)
-
-
 @dataclass(frozen=True)
 class Predictions:
     time: np.ndarray
     behaviors: list[str]
     probabilities: np.ndarray
     """(frames, behaviors); NaN where the animal was not found."""
+    called: np.ndarray
+    """(frames, behaviors) bool."""
 
     def bouts(self) -> list[Bout]:
-        """Unbroken runs of frames, in order of time. A frame without the animal, or a pause, ends a bout."""
-        starts, stops = self.time.round(6), (self.time + frame_durations(self.time)).round(6)
-        unbroken = ~pauses(self.time)[:-1]
-        bouts: list[Bout] = []
-        for behavior, called in zip(self.behaviors, decide(self.probabilities).T == 1, strict=True):
-            goes_on = called[:-1] & called[1:] & unbroken
-            edges = (
-                starts[called & ~np.append(False, goes_on)].tolist(),
-                stops[called & ~np.append(goes_on, False)].tolist(),
-            )
-            bouts += [Bout(start, stop, behavior) for start, stop in zip(*edges, strict=True)]
-        return sorted(bouts)
+        """A frame without the animal ends one."""
+        return bouts_of(self.time, self.called, self.behaviors)
 
     def totals(self) -> list[Total]:
         tracked = float(frame_durations(self.time)[np.isfinite(self.probabilities[:, 0])].sum())
@@ -64,9 +51,9 @@ class Predictions:
     def save(self, path: Path) -> None:
         header = ["frame", "time"]
         columns: list[list] = [list(range(len(self.time))), self.time.round(6).tolist()]
-        for behavior, probability in zip(self.behaviors, self.probabilities.T, strict=True):
+        for behavior, probability, called in zip(self.behaviors, self.probabilities.T, self.called.T, strict=True):
             header += [behavior, f"{behavior}_probability"]
-            columns.append([None if np.isnan(called) else int(called) for called in decide(probability).tolist()])
+            columns.append(np.where(np.isnan(probability), "", np.where(called, "1", "0")).tolist())
             columns.append(probability.round(DECIMALS).tolist())
         write_table(path, header, zip(*columns, strict=True))
 
@@ -74,4 +61,6 @@ class Predictions:
     def load(cls, path: Path) -> "Predictions":
         table = pd.read_csv(path, dtype=float)
         behaviors = [typed_text(name) for name in table.columns[2::2]]
-        return cls(table["time"].to_numpy(), behaviors, table.iloc[:, 3::2].to_numpy())
+        return cls(
+            table["time"].to_numpy(), behaviors, table.iloc[:, 3::2].to_numpy(), table.iloc[:, 2::2].to_numpy() == 1
+        )

@@ -48,6 +48,8 @@ class Quality:
 def assess(trajectory: Trajectory) -> Quality:
     time, animals = trajectory.poses.time, trajectory.each_animal()
     found = np.stack([one.poses.found for one in animals], axis=1)
+    if not trajectory.skeleton.names:
+        return _of_another_tracker(trajectory, found)
     likelihood = np.stack([np.median(one.poses.likelihood, axis=1) for one in animals], axis=1)
     collapsed, jumped, flipped = (
         np.stack([sign(one) for one in animals], axis=1) for sign in (_collapsed, _jumps, _flips)
@@ -70,6 +72,18 @@ def assess(trajectory: Trajectory) -> Quality:
             {why: sign.max(axis=1) for why, sign in signs.items()}, np.where(found, likelihood, 1).min(axis=1), time
         ),
         problems=[],
+    )
+    quality.problems.extend(_problems(quality, trajectory, total))
+    return quality
+
+
+def _of_another_tracker(trajectory: Trajectory, found: np.ndarray) -> Quality:
+    """The other signs go by what hpd knows of its own parts."""
+    time, total = trajectory.poses.time, found.sum() or math.nan
+    unsure = (np.median(trajectory.poses.named_likelihood[trajectory.poses.found], axis=-1) < SURE_LIKELIHOOD).sum()
+    seconds = float(time[-1] + frame_durations(time)[-1])
+    quality = Quality(
+        len(time), seconds, float(found.mean()), float(unsure / total), math.nan, None, None, [], None, [], [], []
     )
     quality.problems.extend(_problems(quality, trajectory, total))
     return quality

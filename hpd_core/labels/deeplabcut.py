@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,36 +28,52 @@ def read_deeplabcut_h5(path: Path) -> Labels:
     return _labels(path, index, [("", *column[1:])[-3:] for column in columns], values)
 
 
-def read_deeplabcut_csv(path: Path, text: str) -> Labels:
-    lines = io.StringIO(text, newline="").readlines()
+class Header(NamedTuple):
+    separator: str
+    lines: int
+    """Up to its end."""
+    rows: dict[str, list[str]]
+    columns: list[tuple[str, ...]]
+    """The animal, the point and the coordinate of each."""
+    first: int
+    """The columns before this one say which picture a row is."""
+
+
+def csv_header(path: Path, lines: list[str]) -> Header:
     separator = next((one for one in SEPARATORS if "coords" in _first_cells(lines, one)), None)
     if separator is None:
         raise InputError(
-            f"{path}: has no header rows that start with bodyparts and coords, as DeepLabCut's labels do. "
+            f"{path}: has no header rows that start with bodyparts and coords, as DeepLabCut's tables do. "
             "Check that it is the right file."
         )
     end = _first_cells(lines, separator).index("coords") + 1
-    header = {_title(cells): cells for _, cells in records(path, lines[:end], 0, separator, strict=False)}
-    coords = [cell.casefold() for cell in header["coords"]]
-    used = [at for at, coord in enumerate(coords) if coord in ("x", "y")]
-    parts, animals = ([*header.get(name, []), *[""] * len(coords)] for name in ("bodyparts", "individuals"))
-    if not used or not all(parts[at] for at in used):
+    rows = {_title(cells): cells for _, cells in records(path, lines[:end], 0, separator, strict=False)}
+    coords = [cell.casefold() for cell in rows["coords"]]
+    parts, animals = ([*rows.get(name, []), *[""] * len(coords)] for name in ("bodyparts", "individuals"))
+    if "x" not in coords or not all(parts[at] for at, coord in enumerate(coords) if coord in ("x", "y")):
         raise InputError(f"{path}: its row bodyparts does not name the point of every x and y column. Fill it in.")
-    keys = [f"{parts[at]} {coords[at]} (column {at + 1})" for at in used]
     first = next(at for at, coord in enumerate(coords) if coord not in ("", "coords"))
+    return Header(separator, end, rows, list(zip(animals, parts, coords, strict=False)), first)
+
+
+def read_deeplabcut_csv(path: Path, text: str) -> Labels:
+    lines = io.StringIO(text, newline="").readlines()
+    separator, end, header, columns, first = csv_header(path, lines)
+    used = [at for at, column in enumerate(columns) if column[2] in ("x", "y")]
+    keys = [f"{columns[at][1]} {columns[at][2]} (column {at + 1})" for at in used]
     index, table = [], []
     for line, cells in records(path, lines, end, separator):
         if _title(cells) in ("scorer", "individuals", "bodyparts", "coords"):
             if cells != header.get(_title(cells)):
                 raise InputError(f"{path}, line {line}: starts another table. Save each in a file of its own.")
             continue
-        padded = cells + [""] * len(coords)
+        padded = cells + [""] * len(columns)
         table.append(Row(path, line, {key: padded[at] for key, at in zip(keys, used, strict=True)}))
-        if not any(cells[:first]) or any(cells[len(coords) :]):
+        if not any(cells[:first]) or any(cells[len(columns) :]):
             raise table[-1].error("has no image's name, or more cells than the header. Mend or delete the row.")
         index.append("/".join(filter(None, cells[:first])))
     values = np.array(read_numbers(table, keys, may_be_empty=True)).reshape(len(table), len(keys))
-    return _labels(path, index, [(animals[at], parts[at], coords[at]) for at in used], values)
+    return _labels(path, index, [columns[at] for at in used], values)
 
 
 def _first_cells(lines: list[str], separator: str) -> list[str]:

@@ -45,8 +45,12 @@ class Encoder(nn.Module):
         self.maps = nn.Sequential(convolution(2 * width, 2 * width), nn.Conv2d(2 * width, parts, 1))
 
     def forward(self, crops: Tensor) -> Tensor:
-        detail = self.detail(crops)
-        return self.maps(detail + functional.interpolate(self.context(detail), scale_factor=2.0))
+        return self.with_context(crops)[0]
+
+    def with_context(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """The maps, and the deepest features (n, 3 * width, s / 8, s / 8)."""
+        context = self.context[:-1](detail := self.detail(crops))
+        return self.maps(detail + functional.interpolate(self.context[-1](context), scale_factor=2.0)), context
 
 
 class Decoder(nn.Sequential):

@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from hpd_core.files import atomic_output, unused_name
+from hpd_core.files import replaced_folder
 from hpd_core.localisation.body import Body
 from hpd_core.model.finder import Finder
 from hpd_core.model.gaussians import Gaussians
@@ -19,7 +19,6 @@ from hpd_core.model.parts import PartModel
 from hpd_core.model.pointer import Pointer
 from hpd_core.model.trust import Trust
 from hpd_core.model.version1 import HeadingNet
-from hpd_core.progress import notice
 from hpd_core.settings import ModelSettings
 from hpd_core.trajectory import Skeleton
 
@@ -96,16 +95,11 @@ class Model:
 def save_model(folder: Path, manifest: Manifest, files: dict[str, bytes]) -> None:
     """An earlier model is moved aside, not deleted: trajectories and classifiers depend on its keypoints."""
     require_place_for_model(folder)
-    folder = folder.resolve()
     weights = {name: file.read_bytes() for name in (WEIGHTS, NAMED_WEIGHTS) if (file := folder / name).exists()}
     if weights == {name: files[name] for name in (WEIGHTS, NAMED_WEIGHTS) if name in files}:
         manifest.write(folder)
         return
-    with atomic_output(folder) as scratch:
-        scratch.mkdir()
+    with replaced_folder(folder, "model") as scratch:
         for name, content in files.items():
             (scratch / name).write_bytes(content)
         manifest.write(scratch)
-        if folder.exists() and any(folder.iterdir()):
-            aside = folder.rename(unused_name(folder.with_name(f"{folder.name}.previous")))
-            notice(f"The earlier model is kept in {aside}")

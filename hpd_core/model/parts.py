@@ -37,6 +37,12 @@ class PartModel(nn.Module):
     def locate(self, crops: Tensor, bfloat16: bool = False) -> Gaussians:
         return Gaussians.from_logits(self.logits(crops, bfloat16), self.map_basis)
 
+    def locate_and_embed(self, crops: Tensor) -> tuple[Gaussians, Tensor]:
+        """With a small encoder's deepest features, averaged over each quarter of the crop: (n, embedding_size)."""
+        assert isinstance(self.encoder, Encoder)
+        logits, context = self.encoder.with_context(self.tone(crops).contiguous(memory_format=torch.channels_last))
+        return Gaussians.from_logits(logits, self.map_basis), functional.adaptive_avg_pool2d(context, 2).flatten(1)
+
     def at_blob_size(self, crops: Tensor) -> Tensor:
         return functional.avg_pool2d(crops, crops.shape[-1] // self.blob_size)
 

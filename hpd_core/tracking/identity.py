@@ -35,7 +35,9 @@ def with_identities(
             yield poses, found
             continue
         follower = follower or _Follower(animals, parts, length)
-        ordered = Poses.absent(poses.time, animals, parts, poses.appearance.shape[-1], poses.named.shape[-1])
+        ordered = Poses.absent(
+            poses.time, animals, parts, *(one.shape[-1] for one in (poses.appearance, poses.named, poses.embedding))
+        )
         for target, source in ((ordered.named, poses.named), (ordered.named_likelihood, poses.named_likelihood)):
             target[..., list(objects)] = source[..., list(objects)]
         unsure, doubtful = np.zeros_like(found), np.median(poses.likelihood, axis=-1) < DOUBTFUL

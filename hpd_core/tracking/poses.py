@@ -18,10 +18,17 @@ def estimate_poses(model: Model, time: np.ndarray, crops: Crops | None) -> Poses
     """Several animals are in no particular order."""
     networks, settings = model.networks, model.manifest.settings
     named = len(naming.names) if (naming := model.manifest.naming) else 0
-    poses = Poses.absent(time, settings.animals, len(settings.tree), settings.appearance_channels, named)
+    poses = Poses.absent(
+        time, settings.animals, len(settings.tree), settings.appearance_channels, named, settings.embedding_size
+    )
     if crops is None:
         return poses
-    at, parts = (crops.rows, crops.ranks) if settings.animals > 1 else crops.rows, networks.parts.locate(crops.pictures)
+    at = (crops.rows, crops.ranks) if settings.animals > 1 else crops.rows
+    if settings.embedding_size:
+        parts, embedding = networks.parts.locate_and_embed(crops.pictures)
+        poses.embedding[at] = embedding.cpu().numpy()
+    else:
+        parts = networks.parts.locate(crops.pictures)
     matrix = np.stack([crops.axes.real, crops.axes.imag], axis=1)[:, None]
     poses.position[at] = crops.to_source(parts.mean.cpu().numpy() @ [1, 1j])
     poses.covariance[at] = matrix @ parts.covariance.cpu().numpy() @ matrix.mT
@@ -29,6 +36,8 @@ def estimate_poses(model: Model, time: np.ndarray, crops: Crops | None) -> Poses
     poses.likelihood[at] = (crops.confidence[:, None] * networks.likelihood(parts).cpu().numpy()).clip(MIN_LIKELIHOOD)
     if settings.view == "fixed" and model.manifest.training["settings"]["objective"] == "animal":
         gone = np.median(poses.likelihood, axis=1) < EMPTY_RIG
-        for values, absent in zip(poses[1:5], (complex(np.nan, np.nan), 0, np.nan, np.nan), strict=True):
+        for values, absent in zip(
+            (*poses[1:5], poses.embedding), (complex(np.nan, np.nan), 0, np.nan, np.nan, np.nan), strict=True
+        ):
             values[gone] = absent
     return poses

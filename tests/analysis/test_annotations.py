@@ -1,71 +1,210 @@
 import csv
+import json
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hpd_analysis.annotations import Annotations, Bout, behaviors_in, read_annotations
+from hpd_analysis.annotations.annotations import Annotations, behaviors_in, consensus
+from hpd_analysis.annotations.options import Reading
+from hpd_analysis.annotations.reading import pair_scorings, read_scorings
+from hpd_analysis.bouts import bouts_of
+from hpd_analysis.matching import core_name
 from hpd_core import InputError
 from hpd_core.tables import read_table, write_table
 
+TIME = np.arange(40) / 4
+BOUTS = [(0.5, 2, "walk"), (1, 4.25, "side rear")]
+PER_FRAME = [(frame, int(2 <= frame < 8), int(4 <= frame < 17)) for frame in range(40)]
+OLD_BORIS = """\
+Observation id,m1,,,,,,,
+Player #1,C:\\films\\m1.mp4,,,,,,,
+Time offset (s),10.0,,,,,,,
+variable,value,,,,,,,
+,,,,,,,,
+Time,Media file path,Total length,FPS,Subject,Behavior,Behavioral category,Comment,Status
+""" + "".join(
+    f"{time},m1.mp4,10.000,4.0;25.0,,{name},,,{status}\n"
+    for time, name, status in [
+        (10.5, "walk", "START"),
+        (11, "side rear", "START"),
+        (12, "walk", "STOP"),
+        (14.25, "side rear", "STOP"),
+    ]
+)
 
-def read(tmp_path, text):
-    (tmp_path / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_annotations(tmp_path / "a.csv")
+
+def written(tmp_path, text, name="a.csv"):
+    (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return tmp_path / name
+
+
+def labelled(scorings, several=False, **options):
+    """(frames, behaviors), and the behaviours."""
+    annotations = Annotations(scorings, **options)
+    names = behaviors_in([annotations])
+    return consensus(annotations.by_rater(TIME, names, several)), names
+
+
+def bouts_in(scorings, **options):
+    labels, names = labelled(scorings, **options)
+    return bouts_of(TIME, labels == 1, names)
+
+
+def project(tmp_path, **observations):
+    ethogram = {"0": {"code": "walk", "type": "State event"}, "1": {"code": "jump", "type": "Point event"}}
+    stored = {name: {"type": "MEDIA", "time offset": 0, **one} for name, one in observations.items()}
+    return written(tmp_path, json.dumps({"behaviors_conf": ethogram, "observations": stored}), "study.boris")
+
+
+def observation(files, *events, **more):
+    listed = [[time, "", name, "", ""] for time, name in events]
+    return {"file": {"1": files}, "media_info": {"length": dict.fromkeys(files, 10)}, "events": listed, **more}
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "start,stop,behavior\n0.5,2,walk\n3,4.25,side rear\n",
-        "\ufeffStart,STOP,Behaviour\r\n0.5,2,walk\r\n3,4.25,side rear",
-        "start;stop;behavior\n0,5;2;walk\n3;4,25;side rear\n",
-        "behavior\tnote\tstart\tstop\nwalk\t\t0.5\t2\nside rear\tunsure\t3\t4.25\n",
-        "Cohort 2, day 1\n\nstart,stop,behavior,,\n\n0.5,2,walk,,\n,,,,\n3,4.25,side rear,,\n",
-        ' start , stop , behavior\r 0.5 , 2 , walk \r"3", "4.25", "side  rear"\r',
-        "sep=;\nstart;stop;behavior\n0.5;2;walk\nstart;stop;behavior\n3;4.25;side rear\n",
+        "start,stop,behavior\n0.5,2,walk\n1,4.25,side rear\n",
+        "\ufeffStart,STOP,Behaviour\r\n0.5,2,walk\r\n1,4.25,side rear",
+        "start;stop;behavior\n0,5;2;walk\n1;4,25;side rear\n",
+        "behavior\tnote\tstart\tstop\nwalk\t\t0.5\t2\nside rear\tunsure\t1\t4.25\n",
+        "Cohort 2, day 1\nBehavior\n\nstart,stop,behavior,,\n\n0.5,2,walk,,\n,,,,\n1,4.25,side rear,,\n",
+        ' start , stop , behavior\r 0.5 , 2 , walk \r"1", "4.25", "side  rear"\r',
+        "sep=;\nstart;stop;behavior\n0.5;2;walk\nstart;stop;behavior\n1;4.25;side rear\n",
+        "id,Onset,End time,label\n1,0:00.5,00:00:02,walk\n2,1,0:04.25,side rear\n",
+        "start_frame,stop_frame,behavior\n2,7,walk\n4,16,side rear\n",
+        "start_ms,duration (ms),behavior\n500,1500,walk\n1000,3250,side rear\n",
+        "frame,walk,side rear,speed\n" + "".join(f"{frame},{a},{b},{frame / 7}\n" for frame, a, b in PER_FRAME),
+        ",background,walk,side rear\n" + "".join(f"{frame},{int(not a + b)},{a},{b}\n" for frame, a, b in PER_FRAME),
+        "time;walk;side rear\n" + "".join(f"{frame / 4};{a};{b}\n".replace(".", ",") for frame, a, b in PER_FRAME),
+        OLD_BORIS,
+        "Observation id\tTime offset (s)\tMedia duration (s)\tSubject\tBehavior\tBehavior type\tStart (s)\tStop (s)\n"
+        "m1\t1\t10\tNo focal subject\twalk\tSTATE\t1.5\t3\nm1\t1\t10\tNo focal subject\tside rear\tSTATE\t2\t5.25\n",
+        "Caltech Behavior Annotator - Annotation File\n"
+        "\nConfiguration file:\nwalk\tw\nnone\tn\n\nS1:\tstart\tend\ttype\n"
+        "-----\n\t1\t2\tnone\n\t3\t8\twalk\n\t9\t40\tnone\n\nS2:\tstart\tend\ttype\n-----\n\t5\t17\trear\n",
     ],
 )
-def test_tables_as_people_save_them_mean_the_same(tmp_path, text):
-    assert read(tmp_path, text).bouts == [(0.5, 2, "walk"), (3, 4.25, "side rear")]
+def test_every_kind_of_table_as_people_save_it_means_the_same(tmp_path, text):
+    found = [one for one in bouts_in(read_scorings(written(tmp_path, text))) if one.behavior != "none"]
+    assert [(start, stop, name.split()[-1]) for start, stop, name in found] == [(0.5, 2, "walk"), (1, 4.25, "rear")]
+
+
+def test_a_workbook_is_read_like_its_text(tmp_path):
+    book = openpyxl.Workbook()
+    for row in csv.reader(OLD_BORIS.splitlines()):
+        book.active.append([float(cell) if cell.replace(".", "", 1).isdecimal() else cell or None for cell in row])
+    book.save(tmp_path / "a.xlsx")
+    assert bouts_in(read_scorings(tmp_path / "a.xlsx")) == BOUTS
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "no header"),
-        ("begin,end,behavior\n1,2,walk\n", "start, stop, behavior"),
+        ("a,b,behavior\n1,2,walk\n", "start, stop, behavior"),
         ("start,stop,behavior\n", "no bouts"),
         ("start,stop,behavior\n1,2,walk\n5,4,walk\n", "line 3: runs from 5 to 4"),
         ("start,stop,behavior\n1,nan,walk\n", "plain number"),
-        ("start,stop,behavior\n0:01,0:02,walk\n", "plain number"),
         ("start,stop,behavior\n1,2,\n", "behavior is empty"),
         ("start,stop,behavior\n1,5,2,5,walk\n", "more cells"),
         ("start;stop;behavior\n1;1,250;walk\n", "decimals or thousands"),
-        ("start,stop,behavior,video\n1,2,walk,a\n1,2,walk,b\n", "more than one video"),
+        ("start,stop_frame,behavior\n1,2,walk\n", "same unit"),
         ("start,stop,Stop,behavior\n1,2,3,walk\n", "more than one column"),
         ('start,stop,behavior\n1,2,"walk\n3,4,rear\n', "quotation"),
         ("start,stop,behavior\n1,2,walk\0\n", "control character"),
         ("start,stop,behavior\n1,2,time\n", "Rename"),
         ("start,stop,behavior\n1,2,léchage\n".encode("cp1252"), "UTF-8"),
+        ("start,stop,behavior\n0,900,walk\n", r"runs to 900 s, but its recording lasts 10\.0 s"),
+        ("walk,rear\n" + "0,1\n" * 30, r"is of a video of 7\.5 s"),
+        (OLD_BORIS.replace("10.000", "14.000"), r"is of a video of 14\.0 s"),
+        (OLD_BORIS.replace("walk,,,STOP", "walk,,,START"), "walk at 0.5 s that never stops"),
+        (OLD_BORIS.replace("14.25,m1.mp4", "14.25,m2.mp4"), "several videos"),
+        ("start,stop,behavior,subject\n1,2,walk,m1\n1,2,walk,m2\n", "is about m1, m2, and one animal"),
+        ("video,t0,t1,behavior\na,1,2,walk\na,3,4,rear\n", "labels a again"),
+        ("frame,walk\n" + "".join(f"{frame},{2 if frame == 9 else 1}\n" for frame in range(40)), "line 11: walk is 2"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=f"a.csv.*{cause}"):
-        read(tmp_path, text)
+        labelled(read_scorings(written(tmp_path, text)))
 
 
-def test_only_the_scored_time_is_labelled(tmp_path):
-    annotations = Annotations(tmp_path, [Bout(1, 3, "Walk"), Bout(2, 3, "sniff"), Bout(4, 5, "walk")])
-    assert behaviors_in([annotations]) == ["sniff", "Walk"]
-    labels = annotations.labels(np.arange(6.0), ["sniff", "Walk"])
-    np.testing.assert_array_equal(labels.T, [[np.nan, 0, 1, 0, 0, np.nan], [np.nan, 1, 1, 0, 1, np.nan]])
+def test_gaps_in_the_scored_window_are_negatives_and_other_time_is_ignored(tmp_path):
+    def seconds(text, **options):
+        labels, _ = labelled(read_scorings(written(tmp_path, f"start,stop,behavior\n{text}")), **options)
+        return [np.sum(mask[:, -1]) / 4 for mask in (labels == 1, labels == 0, np.isnan(labels))]
+
+    assert seconds("1,3,Walk\n2,3,sniff\n4,5,walk\n") == [3, 1, 6]
+    assert seconds("0,0,Start_End\n1,3,walk\n7,8,Start_End\n8,9,walk\n") == [2, 6, 2]
+    assert seconds("1,3,walk\n2,5,hidden\n5,7,sniff\n", unscored=("Hidden",)) == [1, 2, 7]
+    assert seconds("0,1,sniff\n2,2,walk\n5,6,sniff\n") == [0.25, 5.75, 4]
 
 
-def test_times_in_frames_do_not_fit_the_recording(tmp_path):
-    with pytest.raises(InputError, match=r"runs to 900 s, but its recording lasts 30\.0 s"):
-        Annotations(tmp_path, [Bout(0, 900, "walk")]).require_within(30)
+def test_a_behaviour_that_was_not_looked_for_is_not_absent(tmp_path):
+    rows = "".join(f"{frame},{a},{b if frame < 20 else ''}\n" for frame, a, b in PER_FRAME)
+    scorings = read_scorings(written(tmp_path, f"frame,walk,rear\n{rows}"))
+    assert np.isnan(Annotations(scorings).by_rater(TIME, ["walk", "rear", "groom"], False)[0]).sum(0).tolist() == [
+        0,
+        20,
+        40,
+    ]
+    told = Annotations(scorings, Reading(looked_for=("Groom",))).by_rater(TIME, ["walk", "groom", "dig"], False)
+    assert np.isnan(told[0]).sum(0).tolist() == [0, 0, 40]
+
+
+def test_subjects_offsets_and_raters(tmp_path):
+    scorings = read_scorings(written(tmp_path, "start,stop,behavior,subject\n1,2,walk,m1\n3,4,walk,m2\n"))
+    assert bouts_in(scorings, reading=Reading("M2", offset_s=0.5)) == [(3.5, 4.5, "walk")]
+    assert len(bouts_in(scorings, several=True)) == 2
+    rows = "".join(f"0,9,scored,{rater}\n1,{stop},walk,{rater}\n" for rater, stop in zip("abc", (2, 3, 5), strict=True))
+    assert bouts_in(read_scorings(written(tmp_path, f"start,stop,behavior,rater\n{rows}", "b.csv"))) == [(1, 3, "walk")]
+
+
+def test_a_boris_project_is_shared_out_among_its_videos(tmp_path):
+    both = observation(["/x/a.mp4", "/x/b.mp4"], (108, "walk"), (112, "walk"), (115, "jump"), **{"time offset": 100})
+    path = project(tmp_path, both=both, broken=observation(["c.mp4"], (1, "walk")))
+    matched = pair_scorings(path, {name: [f"{name}DLC_resnet50_x.h5"] for name in "abc"})
+    assert bouts_in(matched["a"]) == [(8, 10, "walk")]
+    assert bouts_in(matched["b"]) == [(0, 2, "walk")]
+    with pytest.raises(InputError, match="walk at 1 s that never stops"):
+        bouts_in(matched["c"])
+
+
+def test_ambiguous_matches_are_refused(tmp_path):
+    twice = {name: observation(["a.mp4"], (1, "walk"), (stop, "walk")) for name, stop in (("first", 2), ("second", 3))}
+    with pytest.raises(InputError, match="a: is annotated more than once"):
+        pair_scorings(project(tmp_path, **twice), {"a": ["a.h5"], "b": ["b.h5"]})
+    assert bouts_in(pair_scorings(tmp_path, {"second": ["second.h5"], "b": ["b.h5"]})["second"]) == [(1, 3, "walk")]
+    table = written(tmp_path, "start,stop,behavior,video\n1,2,walk,m1\n1,2,walk,m10\n")
+    assert list(pair_scorings(table, {"x": ["m10.mp4"], "y": ["m100.mp4"]})) == ["x"]
+    with pytest.raises(InputError, match="m1 could be x or y"):
+        pair_scorings(table, {"x": ["day1/m1.mp4"], "y": ["day2/m1.avi"]})
+    with pytest.raises(InputError, match="none is named like z"):
+        pair_scorings(table, {"z": ["z.mp4"]})
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "M.1.mp4",
+        "m.1DLC_resnet50_aJan1shuffle1_500_el_filtered.csv.gz",
+        "labels.v001.000_m.1.analysis.h5",
+        "m.1_annot.txt",
+        "C:\\a\\m.1.mp4.predictions.slp",
+    ],
+)
+def test_what_tools_add_to_a_name_is_taken_off(name):
+    assert core_name(name) == "m.1"
+
+
+def test_a_clip_has_one_label_throughout_and_knows_what_it_was_cut_from(tmp_path):
+    table = written(tmp_path, "video,recording,source_frame,behavior\na.mp4,day1,50,rear\nb.mp4,day1,90,walk\n")
+    matched = pair_scorings(table, {"a": ["a.h5"], "b": ["b.h5"]})
+    assert bouts_in(matched["b"]) == [(0, 10, "walk")] and matched["a"][0].group == "day1"
 
 
 @given(text=st.text('=+-@ab,;"é ', min_size=1).map(str.strip).filter(bool))

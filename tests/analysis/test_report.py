@@ -5,10 +5,9 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from hpd_analysis.classifier_manifest import Score
+from hpd_analysis.other_trackers import Tracks
 from hpd_analysis.predictions import Predictions
 from hpd_analysis.report import Contents, Entry, plots, write_report
-from hpd_analysis.report.page import poorly_classified
 from hpd_analysis.settings import ReportSettings
 from hpd_core.trajectory_file import write_trajectory
 from hpd_core.video.inputs import open_footage
@@ -34,12 +33,14 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def page(films, model, tracked, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    Predictions(np.arange(720) / 30, [HOSTILE], np.full((720, 1), 0.7)).save(folder / "p.csv")
+    Predictions(np.arange(720) / 30, [HOSTILE], np.full((720, 1), 0.7), np.ones((720, 1), bool)).save(folder / "p.csv")
     lost = trajectory_of(np.where(np.arange(720)[:, None] < 180, np.nan, BODY + 100 + 100j))
     write_trajectory(folder / "lost.h5", [(lost.poses, None)], lost.skeleton, lost.provenance)
     entries = [
-        Entry("good", films[1].video, tracked, predictions=folder / "p.csv", scale=8, details={HOSTILE: HOSTILE}),
-        Entry("lost", films[1].video, folder / "lost.h5", details={HOSTILE: ""}),
+        Entry(
+            "good", films[1].video, Tracks(tracked), predictions=folder / "p.csv", scale=8, details={HOSTILE: HOSTILE}
+        ),
+        Entry("lost", films[1].video, Tracks(folder / "lost.h5"), details={HOSTILE: ""}),
         Entry("failed", folder / "gone.mp4", None, failure=HOSTILE, details={HOSTILE: ""}),
     ]
     contents = Contents(HOSTILE, True, model, None, entries, [])
@@ -84,8 +85,3 @@ def test_occupancy_adds_up_to_the_time_found_in_the_right_place():
     position = np.where(np.arange(90)[:, None] < 30, np.nan, BODY + 610 + 50j)
     seconds = plots.path_and_occupancy(trajectory_of(position), None).axes[1].collections[0].get_array()
     assert seconds.sum() == pytest.approx(2) == seconds[2, 30]
-
-
-def test_a_classifier_that_fails_is_pointed_out():
-    scores = [Score(name, 0, 0, f1, 0, 0, 0, 0) for name, f1 in (("walk", 0.9), ("groom", 0.2), ("jump", np.nan))]
-    assert "for groom, jump, so" in poorly_classified(scores)[0] and not poorly_classified(scores[:1])

@@ -9,6 +9,7 @@ import pytest
 
 import hpd_core
 from hpd_analysis.keypoint_evaluation import evaluate
+from hpd_analysis.other_trackers import Tracks
 from hpd_analysis.report import Contents, Entry, write_report
 from hpd_analysis.settings import ReportSettings
 from hpd_core import InputError, TeachingSettings
@@ -84,7 +85,7 @@ def test_the_report_gives_each_points_error_and_shows_the_swapped_labels(taught,
     ]
     snout = teaching["errors"][0]
     assert snout["labels"] == len(ROWS) and 0.1 < snout["mean"] < 4
-    contents = Contents("a", True, taught, None, [Entry("a", unseen[0].with_suffix(".mp4"), unseen[0])], [])
+    contents = Contents("a", True, taught, None, [Entry("a", unseen[0].with_suffix(".mp4"), Tracks(unseen[0]))], [])
     write_report(tmp_path / "report.html", contents, ReportSettings(clip_seconds=1))
     page = (tmp_path / "report.html").read_text()
     assert f"snout</td><td>{len(ROWS)}</td><td>{snout['mean']:.1f}</td>" in page

@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 
 import hpd_core
-from hpd_analysis.classifier import Classifier
-from hpd_analysis.features import compute_features
+from hpd_analysis.classifying.classifier import load_classifier
 from hpd_analysis.predictions import Predictions
 from hpd_core.trajectory_file import read_trajectory
 from hpd_workflow.project import Project
 
 
-@pytest.fixture(params=["version1", "version2"])
+@pytest.fixture(params=["version1", "version2", "version3"])
 def dataset(request):
     return Project.read(Path(__file__).with_name(request.param)).datasets["simulated"]
 
@@ -25,11 +24,14 @@ def test_the_model_still_gives_the_trajectory(dataset, tmp_path):
     assert (again.skeleton.fingerprint, again.skeleton.names) == (stored.skeleton.fingerprint, stored.skeleton.names)
     assert (again.poses.found == stored.poses.found).all() and stored.poses.found.mean() > 0.9
     assert np.nanmean(abs(again.poses.position - stored.poses.position)) < 0.1
+    assert again.skeleton.named == stored.skeleton.named
+    np.testing.assert_allclose(again.poses.named, stored.poses.named, atol=0.1)
 
 
-@pytest.mark.parametrize("dataset", ["version1"], indirect=True)
+@pytest.mark.parametrize("dataset", ["version1", "version3"], indirect=True)
 def test_the_classifier_still_gives_the_predictions(dataset):
     (recording,) = dataset.recordings
-    features = compute_features(read_trajectory(dataset.trajectory(recording)))
-    stored = Predictions.load(dataset.predictions(recording)).probabilities
-    np.testing.assert_allclose(Classifier.load(dataset.classifier).probabilities(features), stored, atol=0.01)
+    again = load_classifier(dataset.classifier).predict(read_trajectory(dataset.trajectory(recording)))
+    stored = Predictions.load(dataset.predictions(recording))
+    np.testing.assert_allclose(again.probabilities, stored.probabilities, atol=0.01)
+    assert (again.called == stored.called).mean() > 0.99 and stored.called.any()

@@ -32,7 +32,7 @@ def test_the_command_tracks_as_the_api_does(films, model, tracked, tmp_path):
 @pytest.mark.parametrize(
     "code",
     [
-        "import hpd_workflow.cli, hpd_workflow.steps.behavior, hpd_workflow.steps.report, hpd_analysis.evaluation",
+        "import hpd_workflow.cli, hpd_workflow.steps.behavior, hpd_workflow.steps.report, hpd_analysis.behavior",
         "import snakemake.cli as s; assert s.args_to_api(*s.parse_args(['-n', '-d', sys.argv[1]])[::-1])",
     ],
     ids=["help and behaviour", "Snakefile"],

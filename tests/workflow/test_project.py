@@ -137,7 +137,7 @@ def test_annotations_are_paired_by_name(films, tmp_path):
     dataset = add(tmp_path, folder, annotations=folder)
     assert [one.annotations for one in dataset.recordings] == [one.video.with_suffix(".csv") for one in films]
     (tmp_path / "notes.csv").write_text("start,stop,behavior\n0,22,walk\n")
-    with pytest.raises(InputError, match="named like a video"):
+    with pytest.raises(InputError, match="named like a recording"):
         add(tmp_path, folder, annotations=tmp_path / "notes.csv")
 
 
@@ -170,8 +170,3 @@ def test_a_view_brings_its_own_defaults_into_the_config(films, tmp_path):
     config = tmp_path / "config/config.yaml"
     config.write_text(config.read_text().replace('view: "fixed"', "view: top"))
     assert Project.read(tmp_path).datasets["mice"].recipe == recipe()
-
-
-def test_behaviour_of_several_animals_is_refused(films, tmp_path):
-    with pytest.raises(InputError, match="classified for one"):
-        prepare_project(tmp_path, [films[0].video], None, {"animals": 2}, films[0].video.with_suffix(".csv"))

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from hpd_analysis.classifier_manifest import ClassifierManifest
+from hpd_analysis.classifying.manifest import ClassifierManifest
 from hpd_core.model.manifest import Manifest
 from hpd_core.simulation import LANDMARKS
 from hpd_core.trajectory_file import read_trajectory
@@ -52,7 +52,7 @@ def test_named_points_reach_trajectories_the_classifier_the_report_and_a_dataset
     taught = Manifest.read(project / "results/mice/taught")
     assert named_in(project) == [(list(LANDMARKS), taught.naming.fingerprint)] * 2
     assert taught.fingerprint == Manifest.read(project / "model").fingerprint
-    assert ClassifierManifest.read(project / "results/mice/classifier").named == list(LANDMARKS)
+    assert ClassifierManifest.read(project / "results/mice/classifier").plan.named == list(LANDMARKS)
     assert (project / "results/later/behavior/predictions/mouse1.csv").exists()
     assert '<h2 id="named">' in (project / "results/mice/report.html").read_text()
 

@@ -92,6 +92,7 @@ def test_adding_a_recording_tracks_that_one_with_the_same_model(project, films, 
         f"mice/trajectories/{name}.h5",
         f"mice/behavior/predictions/{name}.csv",
         "mice/behavior/bouts.csv",
+        "mice/behavior/annotate_next.csv",
         "mice/behavior/summary.csv",
         "mice/report.html",
     }

@@ -12,6 +12,8 @@ from hpd_core.errors import explanation
 from hpd_core.model.manifest import Manifest
 from hpd_core.progress import notice
 from hpd_core.recipes import RECIPES
+from hpd_workflow import behavior_cli
+from hpd_workflow.behavior_cli import ANNOTATIONS_HELP, Fps
 
 app = typer.Typer(
     help="From videos of an animal to keypoint trajectories, behaviour and a report, with no labels.",
@@ -19,6 +21,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+app.add_typer(behavior_cli.app, name="behavior")
 
 INPUT_HELP = "Videos, folders of videos, or folders of still images."
 View = Annotated[str | None, typer.Option(help="top, side, or fixed for a head-fixed animal.", show_default="top")]
@@ -53,15 +57,16 @@ def demo(
 @app.command()
 def run(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder of the project: a new one, or one to add to.")],
-    inputs: Annotated[list[Path] | None, typer.Argument(metavar="INPUT...", help=INPUT_HELP)] = None,
+    inputs: Annotated[
+        list[Path] | None, typer.Argument(metavar="INPUT...", help=f"{INPUT_HELP} Or another tracker's files.")
+    ] = None,
     view: View = None,
     animals: Animals = None,
     arena: Annotated[list[str] | None, ARENA] = None,
     recipe: Recipe = None,
-    annotations: Annotated[
-        Path | None, typer.Option(help="A start,stop,behavior table, or a folder of them named like the videos.")
-    ] = None,
+    annotations: Annotated[Path | None, typer.Option(help=ANNOTATIONS_HELP)] = None,
     labels: Annotated[Path | None, typer.Option(help="Keypoint labels, whose points are then tracked too.")] = None,
+    fps: Fps = None,
     dataset: Annotated[str | None, typer.Option(help="The dataset that the inputs or --retrain are for.")] = None,
     retrain: Annotated[bool, typer.Option("--retrain", help="Train a new model, and track everything again.")] = False,
     ablation: Annotated[
@@ -77,7 +82,7 @@ def run(
 
     options = {"recipe": recipe, "view": view, "animals": animals, "labels": labels and str(from_root(labels))}
     given = {key: value for key, value in options.items() if value is not None}
-    prepare_project(out, inputs or [], dataset, given, annotations, arena or [])
+    prepare_project(out, inputs or [], dataset, given, annotations, arena or [], fps)
     if start:
         targets = [retraining_target(out, dataset)] if retrain else []
         _run_project(out, [*targets, "ablation" if ablation else "all"], cores, profile)

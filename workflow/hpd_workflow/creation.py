@@ -7,24 +7,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hpd_analysis.annotations.reading import pair_scorings
+from hpd_analysis.matching import is_tracks, tracks_in
 from hpd_core.arena import Arena
-from hpd_core.errors import InputError
+from hpd_core.errors import InputError, some_of
 from hpd_core.files import read_text, require_writable, unused_name, write_text
 from hpd_core.progress import notice
 from hpd_core.recipes import recipe
 from hpd_core.tables import Row, table_text
-from hpd_core.video.inputs import files_in, find_recordings
+from hpd_core.video.inputs import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_in, find_recordings
 from hpd_workflow.checks import check_project
 from hpd_workflow.config import Config, DatasetSettings, nearest, read_config
 from hpd_workflow.launch import WORKFLOW
 from hpd_workflow.names import id_from, require_id
 from hpd_workflow.project import CONFIG, TABLE, Project
-from hpd_workflow.recordings import default_id, project_path, read_rows
+from hpd_workflow.recordings import default_id, project_path, read_rows, source_in
 from hpd_workflow.reference import config_text
 
 COLUMNS = ("video", "dataset", "recording", "animal", "session", "annotations", "scale")
-GENERIC_FOLDERS = {"video", "videos", "data", "raw", "recordings"}
-TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
+GENERIC_FOLDERS = {"video", "videos", "data", "raw", "recordings", "tracks"}
 
 
 def prepare_demo(folder: Path) -> None:
@@ -46,12 +47,16 @@ def prepare_project(
     options: Mapping[str, Any],
     annotations: Path | None,
     arenas: Sequence[str] = (),
+    fps: float | None = None,
 ) -> None:
     """Add recordings to the project in `folder`, creating it if need be. Nothing is written unless all is well.
 
     `options` are the dataset's settings that were asked for: its recipe, its labels, and any of its shape.
     """
-    videos = [from_root(video) for video in find_recordings(inputs)]
+    videos = [from_root(video) for path in inputs for video in _tracks_at(path) or find_recordings([path])]
+    videos = list({video.resolve(): video for video in videos}.values())
+    if fps and not any(map(is_tracks, videos)):
+        raise InputError("--fps goes with another tracker's files. A video has its own times.")
     if arenas and not videos:
         raise InputError(f"--arena goes with the videos that it is in. Name them, or fill in arena_px in {TABLE}.")
     if exists := (folder / CONFIG).exists():
@@ -67,7 +72,7 @@ def prepare_project(
     else:
         raise InputError(f"{folder}: holds no project yet. Name the videos to start one with.")
 
-    rows = _with_videos(before, videos, list(map(Arena.parse, arenas)), dataset, folder)
+    rows = _with_videos(before, videos, list(map(Arena.parse, arenas)), dataset, folder, fps)
     if annotations:
         rows = _with_annotations(rows, videos, dataset, folder, from_root(annotations))
     check_project(Project.of(folder, config, rows))
@@ -75,6 +80,13 @@ def prepare_project(
         _write_rows(folder / TABLE, before, rows)
     if not exists:
         write_text(folder / CONFIG, config_text(dataset, config.datasets[dataset]))
+
+
+def _tracks_at(path: Path) -> list[Path]:
+    """Tracks that lie beside videos or stills are passed over."""
+    if path.is_dir():
+        return [] if files_in(path, VIDEO_SUFFIXES | IMAGE_SUFFIXES) else tracks_in([path])
+    return [path] * is_tracks(path)
 
 
 def _settings_from(options: Mapping[str, Any]) -> DatasetSettings:
@@ -119,14 +131,14 @@ def _existing_dataset(folder: Path, names: list[str], asked: str | None) -> str:
 def _videos_of(rows: list[Row], dataset: str, folder: Path) -> dict[int, Path]:
     """The dataset's videos, by their place in `rows`."""
     return {
-        place: project_path(folder, row.text("video"))
+        place: source_in(row, folder)
         for place, row in enumerate(rows)
         if row.text("dataset").casefold() == dataset.casefold()
     }
 
 
 def _with_videos(
-    rows: list[Row], videos: list[Path], arenas: Sequence[Arena | None], dataset: str, folder: Path
+    rows: list[Row], videos: list[Path], arenas: Sequence[Arena | None], dataset: str, folder: Path, fps: float | None
 ) -> list[Row]:
     """A row for each new video, or for each of its arenas."""
     listed = _videos_of(rows, dataset, folder)
@@ -156,7 +168,12 @@ def _with_videos(
             Row(
                 folder / TABLE,
                 line,
-                {"video": str(video), "dataset": dataset, "recording": name}
+                {"dataset": dataset, "recording": name}
+                | (
+                    {"tracks": str(video), "fps": f"{fps:.10g}" if fps else ""}
+                    if is_tracks(video)
+                    else {"video": str(video)}
+                )
                 | ({"arena_px": str(arena)} if arena else {}),
             )
         )
@@ -165,30 +182,19 @@ def _with_videos(
 
 def _with_annotations(rows: list[Row], videos: list[Path], dataset: str, folder: Path, source: Path) -> list[Row]:
     """Pair a file, or a folder's files, with `videos`; or, if there are none, with all of the dataset's."""
-    if not source.exists():
-        raise InputError(f"{source}: no such file or folder. Check the path of the annotations.")
     given = {video.resolve() for video in videos}
     candidates = {
         at: one for at, one in _videos_of(rows, dataset, folder).items() if not given or one.resolve() in given
     }
-    files = files_in(source, TABLE_SUFFIXES) if source.is_dir() else [source]
-    paired: dict[int, Path] = {}
-    for file in files:
-        stem = file.stem.casefold()
-        places = [at for at, video in candidates.items() if stem in (video.stem.casefold(), video.name.casefold())]
-        if not source.is_dir() and len(candidates) == 1:
-            places = list(candidates)
-        if len(places) > 1 or (places and places[0] in paired):
-            raise InputError(f"{file}: its name does not pair it with one video alone. Pair them in {folder / TABLE}.")
-        paired.update(dict.fromkeys(places, file))
-    if not paired:
-        raise InputError(f"{source}: no annotations here are named like a video. Name each as its video, with .csv.")
-    for file in sorted(set(files) - set(paired.values())):
-        notice(f"{file}: is not named like any of the videos, and is not used.")
-    return [
-        replace(row, cells=row.cells | {"annotations": str(paired[at])}) if at in paired else row
-        for at, row in enumerate(rows)
-    ]
+    place_of = {rows[at].optional("recording") or default_id(video): at for at, video in candidates.items()}
+    rows = list(rows)
+    for name, scorings in pair_scorings(
+        source, {name: [name, candidates[at].name] for name, at in place_of.items()}
+    ).items():
+        if len(files := sorted({str(one.path) for one in scorings})) > 1:
+            raise InputError(f"{name}: is annotated in {some_of(files)}. In a project, put its raters in one file.")
+        rows[place_of[name]] = replace(row := rows[place_of[name]], cells=row.cells | {"annotations": files[0]})
+    return rows
 
 
 def _write_rows(table: Path, before: list[Row], rows: list[Row]) -> None:

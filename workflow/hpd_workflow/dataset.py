@@ -60,6 +60,11 @@ class Dataset:
     def simulated(self) -> bool:
         return not self.listed
 
+    @property
+    def imported(self) -> bool:
+        """Whether its recordings come tracked, so that it has no model."""
+        return bool(self.listed and self.listed[0].tracks)
+
     @cached_property
     def batches(self) -> dict[str, list[Recording]]:
         """The recordings of each job, by the id of its first. Adding a row to the table changes one batch.
@@ -106,8 +111,18 @@ class Dataset:
         return self.results / "behavior"
 
     @property
+    def has_motifs(self) -> bool:
+        return bool(self.settings.behavior.motifs) and (self.settings.behavior.always_motifs or not self.classified)
+
+    @property
+    def motifs(self) -> Path:
+        return self.results / "motifs"
+
+    @property
     def tables(self) -> list[Path]:
-        names = ["bouts.csv", "summary.csv"] * self.classified + ["scores.csv"] * bool(self.annotated)
+        names = ["bouts.csv", "summary.csv", "annotate_next.csv"] * self.classified + ["scores.csv"] * bool(
+            self.annotated
+        )
         return [self.behavior / name for name in names]
 
     @property
@@ -160,7 +175,7 @@ class Dataset:
 
     @property
     def sources(self) -> list[Source]:
-        return [Source(one.video, one.arena) for one in self.recordings if one.video.exists()]
+        return [Source(one.source, one.arena) for one in self.recordings if one.source.exists()]
 
     @property
     def between(self) -> list[str]:

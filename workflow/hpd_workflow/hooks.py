@@ -97,7 +97,7 @@ def finish(folder: Path, failed: bool) -> None:
         failures = [failure for dataset in datasets for failure in _failures(dataset)]
         problems = [some_of(failures, FAILURES_SHOWN, "\n")] if failures else []
         for dataset in datasets:
-            if failed and dataset.has_model and withdraw_outdated_report(dataset):
+            if failed and (dataset.has_model or dataset.imported) and withdraw_outdated_report(dataset):
                 from hpd_workflow.steps.report import report
 
                 report(dataset, finished=False)

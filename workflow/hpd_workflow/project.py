@@ -64,6 +64,13 @@ class Project:
                 raise InputError(
                     f"{folder / CONFIG}: {name} names its own taught model as `model`. Take that line out."
                 )
+            if any(one.tracks for one in listed[name]) and (
+                settings.model or settings.labels or not all(one.tracks for one in listed[name])
+            ):
+                raise InputError(
+                    f"{folder / TABLE}: gives tracks for {name}, so all its recordings need them, and it can have no "
+                    "model or labels. Put the videos to be tracked in a dataset of their own."
+                )
             if settings.classifier and any(recording.annotations for recording in listed[name]):
                 raise InputError(
                     f"{folder / CONFIG}: {name} names a classifier and has annotations. Keep one of the two."
@@ -78,7 +85,7 @@ class Project:
 
     def trainer_of(self, dataset: Dataset) -> Dataset | None:
         """The dataset that trains this one's model; None if the model comes from outside the project."""
-        trainers = (one for one in self.datasets.values() if not one.settings.model)
+        trainers = (one for one in self.datasets.values() if not (one.settings.model or one.imported))
         return next((one for one in trainers if one.model.resolve() == dataset.model.resolve()), None)
 
     def teacher_of(self, dataset: Dataset) -> Dataset | None:

@@ -54,7 +54,13 @@ def store_rounds(project: Project, rounds: dict[str, int]) -> None:
 def report_inputs(dataset: Dataset) -> list[Path]:
     fitted = [dataset.classifier] if dataset.annotated else []
     scored = [dataset.evaluation] if dataset.labels else []
-    return [receipt(dataset, batch, stage) for batch, stage in _jobs(dataset)] + dataset.tables + fitted + scored
+    return (
+        [receipt(dataset, batch, stage) for batch, stage in _jobs(dataset)]
+        + dataset.tables
+        + fitted
+        + scored
+        + [dataset.motifs] * dataset.has_motifs
+    )
 
 
 def withdraw_outdated_report(dataset: Dataset) -> bool:
@@ -73,7 +79,7 @@ def classifying_stage(dataset: Dataset, batch: str) -> Stage:
 
 
 def _jobs(dataset: Dataset) -> list[tuple[str, Stage]]:
-    tracking: list[tuple[str, Stage]] = [(batch, "tracked") for batch in dataset.batches]
+    tracking: list[tuple[str, Stage]] = [(batch, "tracked") for batch in dataset.batches if not dataset.imported]
     classifying = [(batch, classifying_stage(dataset, batch)) for batch in dataset.batches if dataset.classified]
     return [TEACHING] * dataset.teaches + tracking + classifying
 
@@ -93,7 +99,7 @@ def _results(dataset: Dataset, batch: str, stage: Stage) -> list[Path]:
         return [dataset.taught / MANIFEST]
     if stage == "tracked":
         return [dataset.trajectory(one) for one in dataset.batches[batch]]
-    return [dataset.predictions(one) for one in dataset.batches[batch] if not one.video.is_dir()]
+    return [dataset.predictions(one) for one in dataset.batches[batch] if not one.source.is_dir()]
 
 
 def _state(dataset: Dataset, batch: str, stage: Stage) -> str:
@@ -102,4 +108,5 @@ def _state(dataset: Dataset, batch: str, stage: Stage) -> str:
     ]
     if stage == "taught":
         return digest_of(dataset.manifest.fingerprint, dataset.labels_stamp, dataset.settings.teaching, results)
-    return digest_of(dataset.signature, [(one.id, one.stamp) for one in dataset.batches[batch]], results)
+    sources = [(one.id, one.stamp, *[one.fps] * dataset.imported) for one in dataset.batches[batch]]
+    return digest_of(dataset.signature, sources, results)

@@ -6,38 +6,65 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from hpd_analysis.annotations.options import COLUMNS, Reading
+from hpd_analysis.matching import TRACK_SUFFIXES, recording_name
 from hpd_core.arena import Arena
 from hpd_core.errors import InputError
+from hpd_core.files import read_text
 from hpd_core.stamps import Stamp, stamp_of
-from hpd_core.tables import Row, read_table
+from hpd_core.tables import Row, find_table
 from hpd_workflow.config import nearest
 from hpd_workflow.names import id_from, require_id
 
-REQUIRED_COLUMNS = ("video", "dataset")
-OWN_COLUMNS = (*REQUIRED_COLUMNS, "recording", "annotations", "scale", "arena_px")
-RESULT_COLUMNS = ("behavior", "start", "stop", "total_s", "tracked_s", "share", "bouts", "held_out")
+OWN_COLUMNS = ("video", "dataset", "recording", "annotations", "scale", "arena_px", "tracks", "fps", *COLUMNS)
+RESULT_COLUMNS = (
+    "behavior",
+    "start",
+    "stop",
+    "total_s",
+    "tracked_s",
+    "share",
+    "bouts",
+    "held_out",
+    "motif",
+    "mean_bout_s",
+)
 MAX_RECORDINGS = 100_000
 
 
 @dataclass(frozen=True)
 class Recording:
     id: str
-    video: Path
-    """A video file, or a folder of stills."""
+    source: Path
+    """A video file, or a folder of stills; or its `tracks`, if those come with no video."""
     annotations: Path | None = None
     scale: float | None = None
     """Pixels per centimetre."""
     details: dict[str, str] = field(default_factory=dict)
     """The animal, the session and the lab's own columns, which are copied into the results."""
     arena: Arena | None = None
+    tracks: Path | None = None
+    """From another tracker, or another project, in place of tracking it here."""
+    fps: float | None = None
+    reading: Reading = Reading()  # noqa: RUF009
+
+    @property
+    def video(self) -> Path | None:
+        return None if self.source == self.tracks else self.source
 
     @cached_property
     def stamp(self) -> Stamp:
-        return stamp_of(self.video, self.arena)
+        return stamp_of(self.tracks or self.source, self.arena)
 
 
 def read_rows(table: Path) -> list[Row]:
-    rows = read_table(table, REQUIRED_COLUMNS)
+    if not (
+        found := find_table(
+            table, read_text(table), lambda header, _: "dataset" in header and bool({"video", "tracks"} & {*header})
+        )
+    ):
+        raise InputError(f"{table}: has no header with the columns video, dataset. Add one above the first row.")
+    rows = found.rows
     if len(rows) > MAX_RECORDINGS:
         raise InputError(f"{table}: has over {MAX_RECORDINGS} rows, the limit. Split the study into projects.")
     for column in rows[0].cells if rows else ():
@@ -62,7 +89,9 @@ def recordings_by_dataset(rows: list[Row], datasets: Collection[str], folder: Pa
             raise row.error(f"config.yaml has no dataset {row.text('dataset')!r}. The nearest is {guess}.")
         recording = _recording(row, folder)
         if (
-            line := first_line.setdefault((dataset, "video", (recording.video.resolve(), recording.arena)), row.line)
+            line := first_line.setdefault(
+                (dataset, "video", (recording.source.resolve(), recording.arena, recording.tracks)), row.line
+            )
         ) != row.line:
             raise row.error(
                 f"names the same video as line {line}. Delete one of the two, or give each its own arena_px."
@@ -76,8 +105,16 @@ def recordings_by_dataset(rows: list[Row], datasets: Collection[str], folder: Pa
     return found
 
 
-def default_id(video: Path) -> str:
-    return id_from(video.name if video.is_dir() else video.stem)
+def source_in(row: Row, folder: Path) -> Path:
+    if not (written := row.cells.get("video") or row.optional("tracks")):
+        raise row.error("video is empty. Fill it in, or delete the row.")
+    return project_path(folder, written)
+
+
+def default_id(source: Path) -> str:
+    if source.name.lower().endswith(TRACK_SUFFIXES):
+        return id_from(recording_name(source))
+    return id_from(source.name if source.is_dir() else source.stem)
 
 
 def project_path(folder: Path, written: str) -> Path:
@@ -85,7 +122,7 @@ def project_path(folder: Path, written: str) -> Path:
 
 
 def _recording(row: Row, folder: Path) -> Recording:
-    video, annotations = project_path(folder, row.text("video")), row.optional("annotations")
+    video, annotations = source_in(row, folder), row.optional("annotations")
     scale = row.number("scale") if row.optional("scale") else None
     if scale is not None and scale <= 0:
         raise row.error(f"scale is {scale:g}. Give the pixels per centimetre, or leave it empty.")
@@ -97,4 +134,9 @@ def _recording(row: Row, folder: Path) -> Recording:
     details = {column: cell for column, cell in row.cells.items() if column not in OWN_COLUMNS}
     if "animal" in details:
         details["animal"] = row.optional("animal")
-    return Recording(name, video, project_path(folder, annotations) if annotations else None, scale, details, arena)
+    tracks = project_path(folder, row.text("tracks")) if row.optional("tracks") else None
+    fps = row.number("fps") if tracks and row.optional("fps") else None
+    if not tracks and "fps" in row.cells:  # a video has its own times, so here it is only a note
+        details["fps"] = row.cells["fps"]
+    annotated = project_path(folder, annotations) if annotations else None
+    return Recording(name, video, annotated, scale, details, arena, tracks, fps, Reading.of(row))

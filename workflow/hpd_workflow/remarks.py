@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from hpd_analysis.annotations import behaviors_in, read_annotations
+from hpd_analysis.annotations.annotations import behaviors_in
 from hpd_analysis.settings import BehaviorSettings
+from hpd_workflow.annotated import annotations_of
 from hpd_workflow.dataset import Dataset
 
 FILES_SHOWN = 10
@@ -24,7 +25,7 @@ def remarks_on(dataset: Dataset) -> list[str]:
                 f"The model of {dataset.name} was trained with {', '.join(changed)}. It is kept, so that its keypoints "
                 "keep their meaning. To replace it, use `hpd run --retrain` or `snakemake retrain`."
             )
-    if dataset.settings.classifier and dataset.settings.behavior != BehaviorSettings():
+    if dataset.settings.classifier and not dataset.has_motifs and dataset.settings.behavior != BehaviorSettings():
         remarks.append(f"The `behavior` settings of {dataset.name} are not used: its classifier keeps its own.")
     if lone := _behaviors_of_one_recording(dataset):
         remarks.append(
@@ -46,11 +47,13 @@ def _strays(dataset: Dataset) -> list[Path]:
         expected.add(dataset.evaluation)
     if dataset.classified:
         expected.update(map(dataset.predictions, dataset.recordings))
-    patterns = ("trajectories/*.h5", "behavior/*.csv", "behavior/predictions/*.csv", "evaluation.json")
+    if dataset.has_motifs:
+        expected.add(dataset.motifs)
+    patterns = ("trajectories/*.h5", "behavior/*.csv", "behavior/predictions/*.csv", "evaluation.json", "motifs")
     return sorted({path for pattern in patterns for path in dataset.results.glob(pattern)} - expected)
 
 
 def _behaviors_of_one_recording(dataset: Dataset) -> list[str]:
-    files = [read_annotations(one.annotations) for one in dataset.listed if one.annotations]
+    files = [annotations_of(dataset, one) for one in dataset.listed if one.annotations]
     counts = Counter(name.casefold() for file in files for name in behaviors_in([file]))
     return [name for name in behaviors_in(files) if counts[name.casefold()] == 1 < len(files)]

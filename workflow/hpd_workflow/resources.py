@@ -48,7 +48,7 @@ def _video_mb(recordings: list[Recording]) -> float:
 
 def _trajectory_mb(dataset: Dataset, recordings: list[Recording]) -> list[float]:
     """Unlike a video's, a trajectory's size says how many frames there are: about 1,300 to the megabyte."""
-    paths = map(dataset.trajectory, recordings)
+    paths = (one.tracks or dataset.trajectory(one) for one in recordings)
     return [path.stat().st_size / 10**6 for path in paths if path.exists()] or [0]
 
 
@@ -83,9 +83,9 @@ def _classifying(dataset: Dataset, batch: list[Recording]) -> Need:
     return Need(1000 + 12 * max(sizes), 5 + 0.005 * sum(sizes))
 
 
-def _fitting(dataset: Dataset, _: list[Recording]) -> Need:
-    sizes = _trajectory_mb(dataset, dataset.annotated)
-    return Need(2000 + 3 * sum(sizes) + 6 * max(sizes), 15 + 0.02 * sum(sizes))
+def _fitting(dataset: Dataset, recordings: list[Recording]) -> Need:
+    sizes = _trajectory_mb(dataset, recordings)
+    return Need(2000 + min(3000, 20 * sum(sizes)) + 12 * max(sizes), 15 + 0.02 * sum(sizes))
 
 
 def _reporting(dataset: Dataset, _: list[Recording]) -> Need:
@@ -100,7 +100,8 @@ NEEDS: dict[str, Callable[[Dataset, list[Recording]], Need]] = {
     "track": _tracking,
     "evaluate": lambda dataset, _: _tracking(dataset, dataset.recordings),
     "classify": _classifying,
-    "fit": _fitting,
+    "fit": lambda dataset, _: _fitting(dataset, dataset.annotated),
+    "motifs": lambda dataset, _: _fitting(dataset, dataset.recordings),
     "report": _reporting,
 }
 """From the dataset and the job's batch, if it has one."""

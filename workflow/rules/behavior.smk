@@ -1,13 +1,13 @@
-def annotated_features(dataset):
-    return [str(dataset.work / "features" / batch) for batch in dataset.annotated_batches]
-
-
 def fitting_key(dataset):
     sources = [
-        (recording.id, recording.details.get("animal"), dataset.simulated or stamp_of(recording.annotations))
-        for recording in dataset.annotated
+        (one.id, one.details, one.reading, dataset.simulated or stamp_of(one.annotations)) for one in dataset.annotated
     ]
-    return digest_of(dataset.settings.behavior, sources)
+    return digest_of(dataset.settings.behavior, sources, imported_tracks(dataset, dataset.annotated))
+
+
+def motifs_key(dataset):
+    sources = [(one.id, one.details) for one in dataset.recordings]
+    return digest_of(dataset.settings.behavior, sources, imported_tracks(dataset, dataset.recordings))
 
 
 def classifier_made_here(dataset):
@@ -15,23 +15,11 @@ def classifier_made_here(dataset):
     return [str(fitter.classifier)] if fitter else []
 
 
-rule compute_features:
-    input:
-        BATCH_RECEIPT + ".tracked",
-    output:
-        temp(directory("results/{dataset}/work/features/{batch}")),
-    resources:
-        **needs("classify"),
-    shell:
-        "exec {STEP:q} features {wildcards.dataset:q} {wildcards.batch:q} 2>&1"
-
-
 rule fit_classifier:
     input:
-        of_dataset(annotated_features),
+        of_dataset(lambda dataset: tracked_here(dataset, dataset.annotated_batches)),
     output:
         classifier=directory("results/{dataset}/classifier"),
-        held_out=directory("results/{dataset}/work/held_out"),
         scores="results/{dataset}/behavior/scores.csv",
     params:
         key=of_dataset(fitting_key),
@@ -45,10 +33,9 @@ rule fit_classifier:
 
 
 # Writes results/{dataset}/behavior/predictions/{recording}.csv for each recording of the batch.
-# It computes their features as it goes, which takes less time than a job takes to start.
 rule predict:
     input:
-        BATCH_RECEIPT + ".tracked",
+        lambda wildcards: tracked_here(datasets[wildcards.dataset], [wildcards.batch]),
         of_dataset(classifier_made_here),
     output:
         BATCH_RECEIPT + ".predicted",
@@ -64,7 +51,7 @@ rule predict:
 # The same for an annotated batch, from the classifiers that did not train on it.
 rule publish_held_out:
     input:
-        "results/{dataset}/work/held_out",
+        "results/{dataset}/classifier",
     output:
         BATCH_RECEIPT + ".published",
     params:
@@ -80,8 +67,23 @@ rule summarise:
     output:
         bouts="results/{dataset}/behavior/bouts.csv",
         summary="results/{dataset}/behavior/summary.csv",
+        next="results/{dataset}/behavior/annotate_next.csv",
     params:
         key=of_dataset(lambda dataset: digest_of([(one.id, one.details) for one in dataset.recordings])),
     localrule: True
     shell:
         "exec {STEP:q} summarise {wildcards.dataset:q} 2>&1"
+
+
+rule find_motifs:
+    input:
+        of_dataset(lambda dataset: tracked_here(dataset, dataset.batches)),
+    output:
+        directory("results/{dataset}/motifs"),
+    params:
+        key=of_dataset(motifs_key),
+    threads: cores(4)
+    resources:
+        **needs("motifs"),
+    shell:
+        "exec {STEP:q} find_motifs {wildcards.dataset:q} 2>&1"

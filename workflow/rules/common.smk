@@ -113,6 +113,15 @@ def tracker_made_here(dataset):
     return [str(receipt(dataset, *TEACHING))] if dataset.teaches else model_made_here(dataset)
 
 
+def tracked_here(dataset, batches):
+    return [] if dataset.imported else [str(receipt(dataset, batch, "tracked")) for batch in batches]
+
+
+def imported_tracks(dataset, recordings):
+    """What stands for them in a job's parameters."""
+    return [(one.stamp, one.fps, dataset.settings.shape.view) for one in recordings if dataset.imported]
+
+
 def simulated_videos(dataset, recordings):
     """Users' own paths are never shown to Snakemake, which reads braces in them as wildcards."""
-    return [str(recording.video) for recording in recordings if dataset.simulated]
+    return [str(recording.source) for recording in recordings if dataset.simulated]

@@ -4,7 +4,7 @@ def labels_key(dataset):
 
 rule evaluate:
     input:
-        of_dataset(lambda dataset: [str(receipt(dataset, batch, "tracked")) for batch in dataset.batches]),
+        of_dataset(lambda dataset: tracked_here(dataset, dataset.batches)),
     output:
         "results/{dataset}/evaluation.json",
     params:

@@ -1,4 +1,4 @@
-trained_here = [dataset for dataset in datasets.values() if not dataset.settings.model]
+trained_here = [dataset for dataset in datasets.values() if not (dataset.settings.model or dataset.imported)]
 
 
 def extraction_key(dataset, recordings):

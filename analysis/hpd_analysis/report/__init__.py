@@ -1,5 +1,6 @@
 """One self-contained HTML page about a dataset."""
 
-from hpd_analysis.report.page import Contents, Entry, write_report
+from hpd_analysis.report.contents import Contents, Entry
+from hpd_analysis.report.page import write_report
 
 __all__ = ["Contents", "Entry", "write_report"]

@@ -7,11 +7,8 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
-from hpd_analysis.annotations import Annotations, Bout
-from hpd_analysis.predictions import Predictions
-from hpd_analysis.report.style import ACCENT, INK, MUTED, part_colours
+from hpd_analysis.report.style import ACCENT, INK, part_colours
 from hpd_core.trajectory import Skeleton, Trajectory, animal_names, frame_durations
 
 WIDTH = 8.5
@@ -94,31 +91,4 @@ def path_and_occupancy(trajectory: Trajectory, scale: float | None) -> Figure:
         axes.set(title=title, xlim=(left, left + width), ylim=(top + height, top), aspect="equal", xlabel=f"x ({unit})")
         axes.spines[:].set_visible(True)
     path.set_ylabel(f"y ({unit})")
-    return figure
-
-
-def ethogram(predictions: Predictions, annotations: Annotations | None) -> Figure:
-    """A row per behaviour, with any annotated bouts under the predicted ones."""
-    figure = Figure((WIDTH, 0.9 + 0.32 * len(predictions.behaviors)))
-    axes = figure.subplots()
-    row_of = {behavior.casefold(): row for row, behavior in enumerate(predictions.behaviors)}
-
-    def bars(bouts: list[Bout], top: float, height: float, colour: str) -> None:
-        for behavior, row in row_of.items():
-            spans = [(bout.start, bout.stop - bout.start) for bout in bouts if bout.behavior.casefold() == behavior]
-            axes.broken_barh(spans, (row + top, height), facecolors=colour, linewidth=0)
-
-    key = {"predicted": ACCENT}
-    bars(predictions.bouts(), -0.35, 0.4 if annotations else 0.7, ACCENT)
-    if annotations:
-        bars(annotations.bouts, 0.1, 0.25, key.setdefault("annotated", MUTED))
-    if (lost := np.isnan(predictions.probabilities[:, 0])).any():
-        colour = key.setdefault("animal not found", "#fbe3d6")
-        axes.fill_between(predictions.time, -0.5, len(row_of), lost | np.r_[False, lost[:-1]], color=colour, zorder=0)
-    axes.set_yticks(
-        list(row_of.values()), [name if len(name) <= 30 else name[:29] + "…" for name in predictions.behaviors]
-    )
-    axes.set(xlim=(0, predictions.time[-1] or 1), ylim=(len(row_of) - 0.5, -0.5), xlabel="time (s)")
-    swatches = [Rectangle((0, 0), 1, 1, color=colour) for colour in key.values()]
-    figure.legend(swatches, key, loc="outside upper right", ncols=3, frameon=False)
     return figure

@@ -10,7 +10,7 @@ from hpd_workflow.project import Project
 
 MODULE_OF = {
     **dict.fromkeys(["simulate", "fetch_vgg", "extract", "train", "teach", "track"], "keypoints"),
-    **dict.fromkeys(["features", "fit", "predict", "publish_held_out", "summarise"], "behavior"),
+    **dict.fromkeys(["find_motifs", "fit", "predict", "publish_held_out", "summarise"], "behavior"),
     **dict.fromkeys(
         ["evaluate", "extract_for_ablation", "train_ablated", "evaluate_ablated", "tabulate_ablation"], "evaluation"
     ),

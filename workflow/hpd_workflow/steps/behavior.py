@@ -2,96 +2,85 @@
 
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
-from hpd_analysis.annotations import read_annotations
-from hpd_analysis.classifier import Classifier
-from hpd_analysis.classifier_manifest import Score
-from hpd_analysis.features import Features, compute_features
-from hpd_analysis.predictions import Predictions, Total
+from hpd_analysis.classifying.classifier import load_classifier
+from hpd_analysis.classifying.evaluation import HELD_OUT, fit_and_evaluate
+from hpd_analysis.classifying.examples import AnnotatedRecording
+from hpd_analysis.motifs import TooLittleError, write_motifs
+from hpd_analysis.other_trackers import Tracks
+from hpd_analysis.summaries import Predicted, write_summaries
 from hpd_core.errors import InputError
 from hpd_core.files import atomic_output
-from hpd_core.tables import write_table
-from hpd_core.trajectory_file import read_trajectory
+from hpd_core.progress import notice
+from hpd_workflow.annotated import annotations_of, tracks_of
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.receipts import write_receipt
 from hpd_workflow.recordings import Recording
 from hpd_workflow.steps.keypoints import is_tracked
 
 
-def features(dataset: Dataset, batch: str) -> None:
-    with atomic_output(dataset.work / "features" / batch) as folder:
-        folder.mkdir()
-        for recording, values in _computed_features(dataset, batch):
-            values.save(folder / f"{recording.id}.npz")
-
-
 def fit(dataset: Dataset) -> None:
-    """Fit and score a classifier. The annotated recordings get the predictions on which it was scored."""
-    from hpd_analysis.evaluation import AnnotatedRecording, fit_and_evaluate
-
-    annotated = {
-        one.id: AnnotatedRecording(one.id, one.details.get("animal", ""), values, read_annotations(one.annotations))
-        for batch in dataset.annotated_batches
-        for one, values in _stored_features(dataset, batch)
-        if one.annotations
-    }
+    annotated = [
+        AnnotatedRecording(one.id, tracks.read, annotations_of(dataset, one), one.details)
+        for one, tracks in _timed(dataset, dataset.annotated)
+    ]
     if not annotated:
         raise InputError(f"No annotated recording of {dataset.name} was tracked, so no classifier can be fitted.")
-    evaluation = fit_and_evaluate(list(annotated.values()), dataset.settings.behavior)
-    evaluation.classifier.save(dataset.classifier, list(annotated), evaluation.held_out_unit, evaluation.scores)
-    rows = ([*one, evaluation.held_out_unit] for one in evaluation.scores)
-    write_table(dataset.behavior / "scores.csv", [*Score._fields, "held_out"], rows)
-    for name, probabilities in evaluation.probabilities.items():
-        predictions = Predictions(annotated[name].features.time, evaluation.classifier.behaviors, probabilities)
-        predictions.save(dataset.work / "held_out" / f"{name}.csv")
+    fit_and_evaluate(annotated, dataset.settings.behavior, dataset.classifier)
+    _copy(dataset.classifier / "scores.csv", dataset.behavior / "scores.csv")
 
 
 def predict(dataset: Dataset, batch: str) -> None:
-    classifier = Classifier.load(dataset.classifier)
+    classifier = load_classifier(dataset.classifier)
     _withdraw_predictions(dataset, batch)
-    for recording, values in _computed_features(dataset, batch, classifier.named):
-        predictions = Predictions(values.time, classifier.behaviors, classifier.probabilities(values))
-        predictions.save(dataset.predictions(recording))
+    for recording, tracks in _timed(dataset, dataset.batches[batch]):
+        classifier.predict(tracks.read()).save(dataset.predictions(recording))
     write_receipt(dataset, batch, "predicted")
 
 
 def publish_held_out(dataset: Dataset, batch: str) -> None:
-    """`predict` for a batch of annotated recordings."""
+    """`predict` for a batch of annotated recordings: they get the predictions on which the classifier was scored."""
     _withdraw_predictions(dataset, batch)
     for recording in dataset.batches[batch]:
-        if (held_out := dataset.work / "held_out" / f"{recording.id}.csv").exists():
-            with atomic_output(dataset.predictions(recording)) as scratch:
-                shutil.copyfile(held_out, scratch)
+        if (held_out := dataset.classifier / HELD_OUT / f"{recording.id}.csv").exists():
+            _copy(held_out, dataset.predictions(recording))
     write_receipt(dataset, batch, "published")
 
 
 def summarise(dataset: Dataset) -> None:
-    """Tidy tables of every recording's bouts and totals, with the lab's own columns."""
-    bouts, totals = [], []
-    for recording in (one for one in dataset.recordings if dataset.predictions(one).exists()):
-        predictions, who = Predictions.load(dataset.predictions(recording)), [recording.id, *recording.details.values()]
-        bouts += [[*who, bout.behavior, bout.start, bout.stop] for bout in predictions.bouts()]
-        totals += [[*who, *total] for total in predictions.totals()]
-    header = ["recording", *dataset.recordings[0].details]
-    write_table(dataset.behavior / "bouts.csv", [*header, "behavior", "start", "stop"], bouts)
-    write_table(dataset.behavior / "summary.csv", [*header, *Total._fields], totals)
+    predicted = [
+        Predicted(one.id, path, one.details, annotations_of(dataset, one) if one.annotations else None)
+        for one in dataset.recordings
+        if (path := dataset.predictions(one)).exists()
+    ]
+    write_summaries(dataset.behavior, predicted, list(dataset.recordings[0].details))
 
 
-def _computed_features(
-    dataset: Dataset, batch: str, named: list[str] | None = None
-) -> Iterator[tuple[Recording, Features]]:
+def find_motifs(dataset: Dataset) -> None:
+    """Where there is too little to find any in, their folder stays empty."""
+    recordings = {one.id: (tracks.read, one.details) for one, tracks in _timed(dataset, dataset.recordings)}
+    with atomic_output(dataset.motifs) as folder:
+        folder.mkdir()
+        try:
+            if recordings:
+                write_motifs(folder, recordings, dataset.settings.behavior)
+        except TooLittleError as error:
+            notice(f"{dataset.name}: {error}")
+
+
+def _timed(dataset: Dataset, recordings: list[Recording]) -> Iterator[tuple[Recording, Tracks]]:
     """Stills have no times, and so no behaviour."""
-    for recording in dataset.batches[batch]:
-        if is_tracked(dataset, recording) and not recording.video.is_dir():
-            yield recording, compute_features(read_trajectory(dataset.trajectory(recording)), named)
-
-
-def _stored_features(dataset: Dataset, batch: str) -> Iterator[tuple[Recording, Features]]:
-    for recording in dataset.batches[batch]:
-        if (path := dataset.work / "features" / batch / f"{recording.id}.npz").exists():
-            yield recording, Features.load(path)
+    return (
+        (one, tracks_of(dataset, one)) for one in recordings if is_tracked(dataset, one) and not one.source.is_dir()
+    )
 
 
 def _withdraw_predictions(dataset: Dataset, batch: str) -> None:
     for recording in dataset.batches[batch]:
         dataset.predictions(recording).unlink(missing_ok=True)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomic_output(target) as scratch:
+        shutil.copyfile(source, scratch)

@@ -21,8 +21,8 @@ def simulate(dataset: Dataset, name: str) -> None:
     from hpd_core.simulation.recording import write_recording
 
     seed, recording = next((number, one) for number, one in enumerate(dataset.recordings) if one.id == name)
-    notice(f"Simulating {recording.video.name}")
-    write_recording(recording.video, simulate_motion(dataset.settings.simulate.seconds, seed), Rig(), seed)
+    notice(f"Simulating {recording.source.name}")
+    write_recording(recording.source, simulate_motion(dataset.settings.simulate.seconds, seed), Rig(), seed)
 
 
 def fetch_vgg(dataset: Dataset) -> None:
@@ -40,7 +40,7 @@ def extract(dataset: Dataset, batch: str) -> None:
         folder.mkdir()
         for recording in (one for one in dataset.batches[batch] if count_of[one.id]):
             try:
-                footage = open_footage(recording.video, recipe.shape.needs_one_size, recording.arena)
+                footage = open_footage(recording.source, recipe.shape.needs_one_size, recording.arena)
                 frames = extract_frames(footage, recipe, count_of[recording.id])
             except Exception as error:
                 notice(f"Left out of training: {_blame_recording(recording, error)}")
@@ -93,7 +93,7 @@ def track(dataset: Dataset, batch: str) -> None:
             try:
                 require_place_for_trajectory(out)
                 out.unlink(missing_ok=True)
-                footage = open_footage(recording.video, dataset.shape.needs_one_size, recording.arena)
+                footage = open_footage(recording.source, dataset.shape.needs_one_size, recording.arena)
                 outcome = track_recording(model, footage, out)
             except Exception as error:
                 write_text(failure, _blame_recording(recording, error))
@@ -110,18 +110,18 @@ def _blame_recording(recording: Recording, error: Exception) -> str:
     """What went wrong with it. What is wrong with the machine is raised again, so that the job is retried."""
     if isinstance(error, InputError):
         return str(error)
-    of_the_recording = isinstance(error, OSError) and str(error.filename).startswith(str(recording.video))
+    of_the_recording = isinstance(error, OSError) and str(error.filename).startswith(str(recording.source))
     if isinstance(error, MemoryError | OSError | RuntimeError) and not of_the_recording:
         raise error
     traceback.print_exception(error)
-    return f"{recording.video}: {type(error).__name__}: {error}"
+    return f"{recording.source}: {type(error).__name__}: {error}"
 
 
 def is_tracked(dataset: Dataset, recording: Recording) -> bool:
-    """Whether its trajectory comes from today's video and today's model."""
+    """Whether its trajectory comes from today's video and today's model, or it came tracked."""
     from hpd_core.trajectory_file import is_trajectory_of
 
-    return is_trajectory_of(dataset.trajectory(recording), recording.stamp, dataset.signature)
+    return dataset.imported or is_trajectory_of(dataset.trajectory(recording), recording.stamp, dataset.signature)
 
 
 def why_untracked(dataset: Dataset, recording: Recording) -> str:

@@ -6,6 +6,7 @@ from hpd_analysis.keypoint_evaluation import score_rows
 from hpd_analysis.report import Contents, Entry, write_report
 from hpd_core.files import read_text
 from hpd_core.progress import notice
+from hpd_workflow.annotated import tracks_of
 from hpd_workflow.dataset import Dataset
 from hpd_workflow.recordings import Recording
 from hpd_workflow.remarks import remarks_on
@@ -22,10 +23,10 @@ def report(dataset: Dataset, finished: bool = True) -> None:
         return Entry(
             name=recording.id,
             video=recording.video,
-            trajectory=dataset.trajectory(recording) if tracked else None,
+            tracks=tracks_of(dataset, recording) if tracked else None,
             failure="" if tracked else why_untracked(dataset, recording),
             predictions=predictions if classified and tracked and predictions.exists() else None,
-            annotations=recording.annotations,
+            annotated=bool(recording.annotations),
             scale=recording.scale,
             details=recording.details,
         )
@@ -36,10 +37,12 @@ def report(dataset: Dataset, finished: bool = True) -> None:
     contents = Contents(
         title=dataset.settings.report.title or dataset.name,
         simulated=dataset.simulated,
-        model=dataset.tracker if dataset.signature else dataset.model,
+        model=None if dataset.imported else dataset.tracker if dataset.signature else dataset.model,
         classifier=dataset.classifier if classified else None,
         entries=[entry(recording) for recording in dataset.recordings],
         remarks=remarks,
+        summaries=dataset.behavior if classified else None,
+        motifs=dataset.motifs if dataset.has_motifs and finished else None,
         keypoint_scores=score_rows(json.loads(read_text(dataset.evaluation))) if dataset.labels and finished else [],
     )
     write_report(dataset.report, contents, dataset.settings.report)

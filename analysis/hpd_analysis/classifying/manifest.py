@@ -3,11 +3,11 @@
 import json
 import math
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
-from hpd_analysis import features
+from hpd_analysis.classifying.scores import Score
+from hpd_analysis.features import features
+from hpd_analysis.features.plan import Plan
 from hpd_core.errors import InputError
 from hpd_core.files import read_manifest, require_version, write_text
 
@@ -15,36 +15,23 @@ FORMAT_VERSION = 2
 MANIFEST, DETECTORS = "classifier.json", "detectors.npz"
 
 
-class Score(NamedTuple):
-    """Over all held-out frames. NaN where a ratio has nothing to count."""
-
-    behavior: str
-    precision: float
-    recall: float
-    f1: float
-    average_precision: float
-    chance: float
-    """The behaviour's share of the frames: the precision, and the average precision, of guessing."""
-    annotated_s: float
-    scored_s: float
-
-
 @dataclass(frozen=True)
 class ClassifierManifest:
     behaviors: list[str]
     keypoints: str
+    """The fingerprint of the discovered parts that it needs; empty if it needs none."""
     smoothing_s: float
     recordings: list[str]
     """Those that it was fitted on."""
     held_out_unit: str
     scores: list[Score]
-    named: list[str]
+    plan: Plan | None
+    """None in format version 1."""
 
     def write(self, folder: Path) -> None:
         versions = {
             "format_version": FORMAT_VERSION,
             "features_version": features.FORMAT_VERSION,
-            "scikit_learn": version("scikit-learn"),
         }
         scores = [
             {
@@ -61,10 +48,19 @@ class ClassifierManifest:
         try:
             require_version(folder, stored["features_version"], features.FORMAT_VERSION)
             scores = [
-                Score._make(math.nan if one[key] is None else one[key] for key in Score._fields)
+                Score._make(math.nan if one.get(key) is None else one[key] for key in Score._fields)
                 for one in stored["scores"]
             ]
             keys = ("behaviors", "keypoints", "smoothing_s", "recordings", "held_out_unit")
-            return cls(**{key: stored[key] for key in keys}, scores=scores, named=stored.get("named", []))
+            return cls(
+                **{key: stored[key] for key in keys},
+                scores=scores,
+                plan=Plan(**stored["plan"]) if stored.get("plan") else None,
+            )
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder}: is not a whole hpd classifier ({error}). Copy or fit it again.") from error
+
+
+def require_place_for_classifier(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and ((folder / MANIFEST).is_file() or not any(folder.iterdir()))):
+        raise InputError(f"{folder}: exists and is not an hpd classifier. Name a new folder for the classifier.")

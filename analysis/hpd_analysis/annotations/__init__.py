@@ -1,0 +1,1 @@
+"""Behaviour as people have annotated it, in whichever tool."""

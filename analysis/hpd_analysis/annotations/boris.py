@@ -1,0 +1,99 @@
+"""BORIS's projects, and its tabular exports. Its aggregated exports are tables of intervals."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hpd_analysis.annotations.options import tidy_name
+from hpd_analysis.annotations.scoring import Scoring
+from hpd_core.errors import InputError
+
+RATER_COLUMNS = ("rater", "observer", "experimenter", "annotator", "scorer", "coder")
+
+
+class Event(NamedTuple):
+    time: float
+    subject: str
+    behavior: str
+    modifier: str
+    kind: str
+    """start, stop or point; or state, for one that toggles."""
+
+
+def add_events(scoring: Scoring, events: Iterable[Event]) -> None:
+    """Pair each start with its stop."""
+    begun: dict[tuple[str, ...], float] = {}
+    for time, subject, behavior, modifier, kind in sorted(events, key=lambda event: event.time):
+        key = subject, behavior, modifier
+        if kind == "point":
+            scoring.add(time, time, behavior, subject)
+        elif key in begun and kind != "start":
+            scoring.add(begun.pop(key), time, behavior, subject)
+        elif key not in begun and kind != "stop":
+            begun[key] = time
+        else:
+            scoring.fault = (
+                scoring.fault or f"has a {kind} of {behavior} at {time:g} s that is not paired. Mend it in BORIS."
+            )
+    for (_, behavior, _), time in begun.items():
+        scoring.fault = scoring.fault or f"has a start of {behavior} at {time:g} s that never stops. Mend it in BORIS."
+
+
+def read_project(path: Path, text: str) -> list[Scoring]:
+    try:
+        project = json.loads(text)
+        kinds = {one["code"]: one["type"].split()[0].casefold() for one in project["behaviors_conf"].values()}
+        return [one for name, stored in project["observations"].items() for one in _observed(path, name, stored, kinds)]
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
+        raise InputError(f"{path}: cannot be read as a BORIS project ({error!r}). Save it again from BORIS.") from error
+
+
+def _observed(path: Path, name: str, stored: dict[str, Any], kinds: dict[str, str]) -> list[Scoring]:
+    """One for each video. A player shows its videos one after another, on a clock that starts at the time offset."""
+    variables = {key.casefold(): str(value) for key, value in stored.get("independent_variables", {}).items()}
+    rater = next((variables[key] for key in RATER_COLUMNS if variables.get(key)), "")
+    whole = Scoring(path, [name], rater, looked_for=list(map(tidy_name, kinds)))
+    events = (Event(float(one[0]), one[1], one[2], one[3], kinds.get(one[2], "state")) for one in stored["events"])
+    add_events(whole, events)
+    if stored["type"] == "IMAGES":
+        whole.fault = "is of still images, which have no times. Annotate a video."
+    spans = [bout for bouts in whole.bouts.values() for bout in bouts]
+    if (interval := stored.get("observation time interval") or [0, 0])[1] > interval[0]:
+        whole.window = float(interval[0]), float(interval[1])
+    elif spans:
+        whole.window = min(bout.start for bout in spans), max(bout.stop for bout in spans)
+    media, scorings = stored.get("media_info", {}), []
+    players = {number: files for number, files in (stored.get("file") or {}).items() if files}
+    for number, files in players.items():
+        start = float(stored.get("time offset", 0)) + float(media.get("offset", {}).get(number) or 0)
+        for file in files:
+            length = float(media["length"][file])
+            names = [name, file] if len(files) == len(players) == 1 else [file]
+            scorings.append(
+                replace(_shifted(whole, start, length if len(files) > 1 else None), names=names, length=length)
+            )
+            start += length
+    return scorings or [_shifted(whole, float(stored.get("time offset", 0)), None)]
+
+
+def _shifted(whole: Scoring, start: float, length: float | None) -> Scoring:
+    """On the clock of a video that begins at `start`. With a `length`, only what falls in that video is kept."""
+
+    def moved(first: float, last: float) -> tuple[float, float]:
+        first, last = first - start, last - start
+        return (min(max(first, 0), length), min(max(last, 0), length)) if length else (first, last)
+
+    own = replace(whole, bouts={}, window=whole.window and moved(*whole.window))
+    for subject, bouts in whole.bouts.items():
+        for first, last, behavior in bouts:
+            if not length or (last >= start and first < start + length):
+                own.add(*moved(first, last), behavior, subject)
+    return own
+
+
+def media_in(cell: str) -> list[str]:
+    """The videos that an export lists in one cell."""
+    return [name for part in re.split(r"[;|]", cell) if (name := re.sub(r"(?i)^\s*player #\d+:", "", part).strip())]

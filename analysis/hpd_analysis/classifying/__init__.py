@@ -1,0 +1,1 @@
+"""Fitting, testing, storing and applying behaviour classifiers."""

@@ -1,0 +1,101 @@
+"""Fitting a classifier, and testing it only on animals, recordings or stretches of time that it did not see."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hpd_analysis.annotations.annotations import behaviors_in
+from hpd_analysis.classifying.assessment import Assessment
+from hpd_analysis.classifying.classifier import NETWORKS, Classifier
+from hpd_analysis.classifying.examples import AnnotatedRecording, Examples, folds_of, gather_examples
+from hpd_analysis.classifying.importance import write_importance
+from hpd_analysis.classifying.manifest import ClassifierManifest, require_place_for_classifier
+from hpd_analysis.features.features import REACH_S, compute_features
+from hpd_analysis.features.plan import Plan
+from hpd_analysis.predictions import Predictions
+from hpd_analysis.settings import BehaviorSettings
+from hpd_core.errors import InputError
+from hpd_core.files import replaced_folder
+from hpd_core.progress import progress
+
+HELD_OUT = "held_out"
+
+
+def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: BehaviorSettings, out: Path) -> None:
+    """Save a classifier in the folder `out`, with tables of how it did, and each recording's held-out predictions.
+
+    Where the classifier that a frame was held out from had no example of a behaviour, those have the final one's
+    answer. The scores count such frames as missed.
+    """
+    require_place_for_classifier(out)
+    if not (behaviors := behaviors_in(one.annotations for one in recordings)):
+        raise InputError(f"{recordings[0].annotations.scorings[0].path}: has no behaviour to learn. Annotate some.")
+    plan = Plan.of((one.read() for one in recordings), settings.keypoints, settings.step_s)
+    examples, names, starts = gather_examples(recordings, behaviors, plan)
+    smoothing = settings.smoothing_s
+    if all(one.annotations.is_clip for one in recordings):  # each then gets one answer throughout
+        smoothing = max(
+            smoothing,
+            2
+            * float(
+                np.median(
+                    [np.ptp(one) for one in np.split(examples.time, np.flatnonzero(np.diff(examples.recording)) + 1)]
+                )
+            ),
+        )
+    everything = np.arange(len(examples.time))
+    folds, by_time = folds_of(examples, everything, settings.folds)
+    trained = [training_rows(examples, folds == fold, 2 * REACH_S + smoothing) for fold in range(folds.max() + 1)]
+    if min(map(len, trained)) < 2 * NETWORKS:
+        raise InputError(
+            f"{recordings[0].annotations.scorings[0].path}: scores too little time to test on. Annotate more."
+        )
+    fitted = []
+    with progress("Fitting classifiers", len(trained) + 1) as advance:
+        for rows in (everything, *trained):
+            fitted.append(Classifier.fit(examples, rows, behaviors, plan, smoothing, settings.seed))
+            advance(1)
+    final, *tested = fitted
+    animals = all(one.source[0] == "animal" for one in recordings) and len(set(examples.source)) > 1
+    unit = "blocks of time" if by_time else "animals" if animals else "recordings"
+
+    assessment = Assessment(behaviors)
+    with replaced_folder(out, "classifier") as folder:
+        for number, one in enumerate(recordings):
+            features, own = compute_features(one.read(), plan), examples.recording == number
+            scored = published = final.predict_from(features)
+            if own.any():
+                fold = folds[own][
+                    np.searchsorted(examples.time[own], starts[number] + features.time).clip(max=own.sum() - 1)
+                ]
+                scored = _stitched({at: tested[at].predict_from(features) for at in np.unique(fold)}, fold)
+                unlearned = np.array([~(examples.labels[rows] == 1).any(axis=0) for rows in trained])[fold]
+                published = _stitched({0: scored, 1: published}, unlearned)
+            published.save(folder / HELD_OUT / f"{one.name}.csv")
+            assessment.add(one, one.annotations.by_rater(features.time, behaviors, plan.social), scored)
+        final.save_arrays(folder)
+        write_importance(folder, tested, examples, folds, names)
+        manifest = ClassifierManifest(
+            behaviors, plan.fingerprint, smoothing, [one.name for one in recordings], unit, assessment.scores(), plan
+        )
+        assessment.write(folder, manifest)
+        manifest.write(folder)
+
+
+def training_rows(examples: Examples, tested: np.ndarray, gap_s: float) -> np.ndarray:
+    """Those more than `gap_s` from every tested one, so that no window reaches across."""
+    times = np.r_[-np.inf, examples.time[tested], np.inf]
+    after = np.searchsorted(times, examples.time)
+    return np.flatnonzero(np.minimum(times[after] - examples.time, examples.time - times[after - 1]) > gap_s)
+
+
+def _stitched(options: dict[int, Predictions], chosen: np.ndarray) -> Predictions:
+    """For each frame, or each frame and behaviour, the option whose key is `chosen` there."""
+    first, masks = next(iter(options.values())), [chosen.reshape(len(chosen), -1) == key for key in options]
+    return replace(
+        first,
+        probabilities=np.select(masks, [one.probabilities for one in options.values()]),
+        called=np.select(masks, [one.called for one in options.values()], False),
+    )

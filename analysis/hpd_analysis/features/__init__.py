@@ -1,0 +1,1 @@
+"""From trajectories to the numbers that behaviour is told by."""

@@ -1,0 +1,39 @@
+"""What a report is made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hpd_analysis.other_trackers import Tracks
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What there is for one recording."""
+
+    name: str
+    video: Path | None
+    tracks: Tracks | None
+    failure: str = ""
+    """Why there are no tracks."""
+    predictions: Path | None = None
+    annotated: bool = False
+    """Whether the classifier was fitted on it."""
+    scale: float | None = None
+    details: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Contents:
+    title: str
+    simulated: bool
+    model: Path | None
+    """None if the tracks were made elsewhere."""
+    classifier: Path | None
+    entries: list[Entry]
+    remarks: list[str]
+    keypoint_scores: Sequence[tuple[str, str, str]] = ()
+    """Name, value and meaning."""
+    summaries: Path | None = None
+    motifs: Path | None = None
+    """Each is a folder of tables."""

@@ -1,0 +1,5 @@
+format_version: 1
+datasets:
+  simulated:
+    model: model
+    classifier: classifier
