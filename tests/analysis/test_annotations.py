@@ -121,7 +121,7 @@ def test_a_workbook_is_read_like_its_text(tmp_path):
         ("start,stop,behavior\n0,900,walk\n", r"runs to 900 s, but its recording lasts 10\.0 s"),
         ("walk,rear\n" + "0,1\n" * 30, r"is of a video of 7\.5 s"),
         (OLD_BORIS.replace("10.000", "14.000"), r"is of a video of 14\.0 s"),
-        (OLD_BORIS.replace("walk,,,STOP", "walk,,,START"), "walk at 0.5 s that never stops"),
+        (OLD_BORIS.replace("walk,,,STOP", "walk,,,START"), "walk at 2 s that is not paired"),
         (OLD_BORIS.replace("14.25,m1.mp4", "14.25,m2.mp4"), "several videos"),
         ("start,stop,behavior,subject\n1,2,walk,m1\n1,2,walk,m2\n", "is about m1, m2, and one animal"),
         ("video,t0,t1,behavior\na,1,2,walk\na,3,4,rear\n", "labels a again"),
@@ -165,11 +165,18 @@ def test_subjects_offsets_and_raters(tmp_path):
 
 
 def test_a_boris_project_is_shared_out_among_its_videos(tmp_path):
-    both = observation(["/x/a.mp4", "/x/b.mp4"], (108, "walk"), (112, "walk"), (115, "jump"), **{"time offset": 100})
+    both = observation(
+        ["/x/a.mp4", "/x/b.mp4"],
+        (108, "walk"),
+        (112, "walk"),
+        (115, "jump"),
+        **{"time offset": 100, "observation time interval": [5, 18]},
+    )
     path = project(tmp_path, both=both, broken=observation(["c.mp4"], (1, "walk")))
     matched = pair_scorings(path, {name: [f"{name}DLC_resnet50_x.h5"] for name in "abc"})
     assert bouts_in(matched["a"]) == [(8, 10, "walk")]
-    assert bouts_in(matched["b"]) == [(0, 2, "walk")]
+    assert bouts_in(matched["b"]) == [(0, 2, "walk"), (5, 5.25, "jump")]
+    assert [np.isfinite(labelled(matched[name])[0][:, 0]).sum() / 4 for name in "ab"] == [5, 8]
     with pytest.raises(InputError, match="walk at 1 s that never stops"):
         bouts_in(matched["c"])
 

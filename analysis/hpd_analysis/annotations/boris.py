@@ -61,14 +61,15 @@ def _observed(path: Path, name: str, stored: dict[str, Any], kinds: dict[str, st
     if stored["type"] == "IMAGES":
         whole.fault = "is of still images, which have no times. Annotate a video."
     spans = [bout for bouts in whole.bouts.values() for bout in bouts]
-    if (interval := stored.get("observation time interval") or [0, 0])[1] > interval[0]:
-        whole.window = float(interval[0]), float(interval[1])
+    media, scorings, offset = stored.get("media_info", {}), [], float(stored.get("time offset") or 0)
+    first, last = (float(one or 0) for one in stored.get("observation time interval") or [0, 0])
+    if last or (first and spans):  # unlike the events, it has not had the offset added
+        whole.window = first + offset, last + offset if last else max(bout.stop for bout in spans)
     elif spans:
         whole.window = min(bout.start for bout in spans), max(bout.stop for bout in spans)
-    media, scorings = stored.get("media_info", {}), []
     players = {number: files for number, files in (stored.get("file") or {}).items() if files}
     for number, files in players.items():
-        start = float(stored.get("time offset", 0)) + float(media.get("offset", {}).get(number) or 0)
+        start = offset + float(media.get("offset", {}).get(number) or 0)
         for file in files:
             length = float(media["length"][file])
             names = [name, file] if len(files) == len(players) == 1 else [file]
@@ -76,7 +77,7 @@ def _observed(path: Path, name: str, stored: dict[str, Any], kinds: dict[str, st
                 replace(_shifted(whole, start, length if len(files) > 1 else None), names=names, length=length)
             )
             start += length
-    return scorings or [_shifted(whole, float(stored.get("time offset", 0)), None)]
+    return scorings or [_shifted(whole, offset, None)]
 
 
 def _shifted(whole: Scoring, start: float, length: float | None) -> Scoring:
