@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hpd_analysis.annotations.annotations import Annotations
-from hpd_analysis.annotations.options import COLUMNS, Reading, names_in
+from hpd_analysis.annotations.columns import ANIMAL, first_of
+from hpd_analysis.annotations.options import COLUMNS, RESULT_COLUMNS, Reading, names_in
 from hpd_analysis.annotations.reading import pair_scorings
 from hpd_analysis.classifying.classifier import load_classifier
 from hpd_analysis.classifying.evaluation import HELD_OUT, fit_and_evaluate
@@ -20,6 +21,7 @@ from hpd_analysis.summaries import Predicted, write_summaries
 from hpd_core.api import PathLike
 from hpd_core.errors import InputError, some_of
 from hpd_core.files import read_text, replaced_folder, require_writable
+from hpd_core.progress import notice
 from hpd_core.settings import View
 from hpd_core.tables import Row, find_table
 
@@ -53,6 +55,8 @@ def fit(
         for name, one in known.items()
         if name in matched
     ]
+    if unannotated := [name for name in known if name not in matched]:
+        notice(f"No annotations were found for {some_of(unannotated)}.")
     require_writable(out)
     fit_and_evaluate(annotated, settings, out)
     predicted = [
@@ -121,8 +125,10 @@ def _recordings(
         details = {
             column: row.optional(column)
             for column in row.cells
-            if column not in (*NAME_COLUMNS, *COLUMNS, "fps", "behavior")
+            if column not in (*NAME_COLUMNS, *COLUMNS, "fps", *RESULT_COLUMNS)
         }
+        if animal := first_of(ANIMAL, details):
+            details["animal"] = details.pop(animal)
         known[name] = _Recording(
             Tracks(file, row.number("fps") if row.optional("fps") else fps, view), details, Reading.of(row)
         )
@@ -139,7 +145,9 @@ def _rows(path: Path, files: dict[str, Path]) -> dict[str, Row]:
         raise InputError(f"{path}: has no header with a column recording. Add one above the first row.")
     index, rows = Names({name: [file.name] for name, file in files.items()}), dict[str, Row]()
     for row in table.rows:
-        for name in (names := index.find([row.cells[one] for one in NAME_COLUMNS if row.cells.get(one)])[1]):
+        for name in (
+            names := next(filter(None, (index.find(row.cells[one]) for one in NAME_COLUMNS if row.cells.get(one))), [])
+        ):
             if len(names) > 1 or rows.setdefault(name, row) is not row:
                 raise row.error(
                     f"is not the one row of one recording, as it could be {' or '.join(names)}. Rename or delete it."

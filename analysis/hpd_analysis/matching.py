@@ -13,7 +13,7 @@ ENDINGS = re.compile(
 )
 TOOLS = re.compile(
     r"^.*\.\d{3}_(?=.*\.analysis$)"  # SLEAP's project and the video's number in it
-    r"|(dlc_|deepcut_).*$"
+    r"|(?<=.)(dlc_(?!.*dlc_)|deepcut_|_superanimal_).*$"
     r"|([._ -](analysis|predictions|mp4|avi|mov|"
     r"annot|annotations?|labels?|boris|behaviou?rs?|scores?|tracks|filtered))+$"
 )
@@ -38,13 +38,10 @@ class Names:
             for entry in {(form, form(name)) for name in names for form in (plain_name, core_name)}:
                 self._keys.setdefault(entry, []).append(key)
 
-    def find(self, names: Sequence[str]) -> tuple[int, list[str]]:
-        """The recordings that the first of these names to match could mean, and which name that was."""
-        for rank, name in enumerate(names):
-            for form in (plain_name, core_name):
-                if keys := self._keys.get((form, form(name))):
-                    return rank, keys
-        return len(names), []
+    def find(self, name: str, every: bool = False) -> list[str]:
+        """The recordings that it could mean. Those of that very name rule out the rest, but for `every`."""
+        exact, alike = (self._keys.get((form, form(name)), []) for form in (plain_name, core_name))
+        return alike if every or not exact else exact
 
 
 def is_tracks(path: Path) -> bool:
@@ -63,7 +60,7 @@ def tracks_in(inputs: Iterable[Path]) -> list[Path]:
     for path in inputs:
         files = [one for one in path.iterdir() if is_tracks(one)] if path.is_dir() else [path]
         for file in sorted(files, key=lambda one: one.suffix.lower() != ".h5"):
-            found.setdefault((file.parent, plain_name(file.name)), file)
+            found.setdefault((file.parent, re.sub(r"(?i)\.(h5|hdf5|csv|csv\.gz)$", "", file.name)), file)
     return natsorted(found.values(), alg=ns.IGNORECASE | ns.PATH)
 
 

@@ -28,7 +28,7 @@ SETTING = ("in view", "the edge", "place ", "likelihood", "shade")
 
 
 class TooLittleError(InputError):
-    """There is not enough tracked time."""
+    """There is not enough tracked time, or movement."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Motifs:
         scaled = (scale := Scale.of(values[:, columns])).apply(values[:, columns])
         projection = np.linalg.eigh(np.cov(scaled.T))[1][:, ::-1][:, :COMPONENTS]
         points = scaled @ projection
+        if len(np.unique(points, axis=0)) < MIN_STEPS_EACH * count:
+            raise TooLittleError("The animal moves too little to find motifs in.")
         states = KMeans(count, n_init=2, random_state=seed).fit_predict(points)
         for _ in range(ROUNDS):
             each = [points[states == state] for state, steps in Counter(states.tolist()).most_common() if steps > 1]

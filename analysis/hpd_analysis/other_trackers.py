@@ -15,11 +15,14 @@ from hpd_analysis.matching import TRACK_SUFFIXES
 from hpd_core.errors import InputError
 from hpd_core.labels.deeplabcut import NOT_AN_ANIMAL, csv_header
 from hpd_core.pandas_file import read_stored_table
+from hpd_core.progress import notice
 from hpd_core.tables import MAX_LINES_ABOVE_HEADER
 from hpd_core.trajectory import Poses, Skeleton, Trajectory
 from hpd_core.trajectory_file import read_trajectory
 
 MAX_FRAMES, MAX_ANIMALS = 10**7, 32
+USUAL_COUNT = 0.9
+"""The quantile of the instances in a frame that is taken for the number of animals."""
 Columns = list[tuple[str, ...]]
 """Each is an animal, a point, and x, y or likelihood."""
 
@@ -118,15 +121,12 @@ def _sleap(path: Path) -> tuple[np.ndarray, Columns, np.ndarray]:
         )
         if len({frame.video.filename for frame in stored.labeled_frames}) != 1:
             raise ValueError("it has to have the tracks of one video")
-        values = stored.numpy(stored.labeled_frames[0].video, return_confidence=True)
+        values = stored.numpy(stored.labeled_frames[0].video, untracked=not stored.tracks, return_confidence=True)
     except (OSError, KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(f"{path}: cannot be read as SLEAP's tracks ({error}). Export it again.") from error
     # SLEAP leaves out the points that it doubts. The scores of the others are not probabilities.
     values[..., 2] = 1
-    found = np.isfinite(values[..., 0]).any(axis=-1)
-    # An animal that is lost often comes back on a new track, so the tracks in each frame are packed together.
-    if found.shape[1] > (most := found.sum(axis=1).max()):
-        values = _packed(values, found, most)
+    values = _packed(path, values)
     names = stored.skeleton.node_names
     columns: Columns = [
         (str(animal), name, axis)
@@ -137,16 +137,22 @@ def _sleap(path: Path) -> tuple[np.ndarray, Columns, np.ndarray]:
     return np.arange(len(values)), columns, values.reshape(len(values), -1)
 
 
-def _packed(values: np.ndarray, found: np.ndarray, count: int) -> np.ndarray:
-    """Each track goes, whole, to the first animal that is free throughout it; or to a further one."""
-    animals = [np.full_like(values[:, 0], np.nan) for _ in range(count)]
+def _packed(path: Path, values: np.ndarray) -> np.ndarray:
+    """From (frames, tracks, ...) to as many animals as there usually are. One that is lost often comes back on a new
+    track, so each track goes to the animal that is most often free in its frames."""
+    found = np.isfinite(values[..., 0]).any(axis=-1)
+    count = (
+        max(1, int(np.quantile(found.sum(axis=1)[found.any(axis=1)], USUAL_COUNT, method="higher")))
+        if found.any()
+        else 1
+    )
+    packed, free = np.full((len(values), count, *values.shape[2:]), np.nan), np.ones((len(values), count), bool)
     for track in np.argsort(-found.sum(axis=0), kind="stable"):
-        frames = found[:, track]
-        free = next((one for one in animals if np.isnan(one[frames, :, 0]).all()), None)
-        if free is None:
-            animals.append(free := np.full_like(animals[0], np.nan))
-        free[frames] = values[frames, track]
-    return np.stack(animals, axis=1)
+        frames = found[:, track] & free[:, (animal := free[found[:, track]].sum(axis=0).argmax())]
+        packed[frames, animal], free[frames, animal] = values[frames, track], False
+    if dropped := found.sum() - (~free).sum():
+        notice(f"{path}: usually has {count} animal(s), so {dropped} further sightings are left out.")
+    return packed
 
 
 def _trajectory(

@@ -20,9 +20,12 @@ BOUTS = [(0.5, 2, "walk"), (1, 4.25, "side rear")]
 PER_FRAME = [(frame, int(2 <= frame < 8), int(4 <= frame < 17)) for frame in range(40)]
 OLD_BORIS = """\
 Observation id,m1,,,,,,,
+,,,,,,,,
+Media file(s),,,,,,,,
 Player #1,C:\\films\\m1.mp4,,,,,,,
 Time offset (s),10.0,,,,,,,
 variable,value,,,,,,,
+dose,1,,,,,,,
 ,,,,,,,,
 Time,Media file path,Total length,FPS,Subject,Behavior,Behavioral category,Comment,Status
 """ + "".join(
@@ -30,7 +33,7 @@ Time,Media file path,Total length,FPS,Subject,Behavior,Behavioral category,Comme
     for time, name, status in [
         (10.5, "walk", "START"),
         (11, "side rear", "START"),
-        (12, "walk", "STOP"),
+        (12, "Walk", "STOP"),
         (14.25, "side rear", "STOP"),
     ]
 )
@@ -80,6 +83,9 @@ def observation(files, *events, **more):
         "frame,walk,side rear,speed\n" + "".join(f"{frame},{a},{b},{frame / 7}\n" for frame, a, b in PER_FRAME),
         ",background,walk,side rear\n" + "".join(f"{frame},{int(not a + b)},{a},{b}\n" for frame, a, b in PER_FRAME),
         "time;walk;side rear\n" + "".join(f"{frame / 4};{a};{b}\n".replace(".", ",") for frame, a, b in PER_FRAME),
+        "time,duration,type,behaviour_name\n0.5,1.5,state,walk\n1,3.25,state,side rear\n",
+        "time,label,state\n0.5,walk,start\n1,side rear,start\n2,walk,stop\n4.25,side rear,stop\n",
+        "frame,type,walk,side rear\n" + "".join(f"{frame + 1},ctrl,{a},{b}\n" for frame, a, b in PER_FRAME),
         OLD_BORIS,
         "Observation id\tTime offset (s)\tMedia duration (s)\tSubject\tBehavior\tBehavior type\tStart (s)\tStop (s)\n"
         "m1\t1\t10\tNo focal subject\twalk\tSTATE\t1.5\t3\nm1\t1\t10\tNo focal subject\tside rear\tSTATE\t2\t5.25\n",
@@ -89,7 +95,7 @@ def observation(files, *events, **more):
     ],
 )
 def test_every_kind_of_table_as_people_save_it_means_the_same(tmp_path, text):
-    found = [one for one in bouts_in(read_scorings(written(tmp_path, text))) if one.behavior != "none"]
+    found = bouts_in(read_scorings(written(tmp_path, text)))
     assert [(start, stop, name.split()[-1]) for start, stop, name in found] == [(0.5, 2, "walk"), (1, 4.25, "rear")]
 
 
@@ -121,10 +127,13 @@ def test_a_workbook_is_read_like_its_text(tmp_path):
         ("start,stop,behavior\n0,900,walk\n", r"runs to 900 s, but its recording lasts 10\.0 s"),
         ("walk,rear\n" + "0,1\n" * 30, r"is of a video of 7\.5 s"),
         (OLD_BORIS.replace("10.000", "14.000"), r"is of a video of 14\.0 s"),
-        (OLD_BORIS.replace("walk,,,STOP", "walk,,,START"), "walk at 2 s that is not paired"),
+        (OLD_BORIS.replace("Walk,,,STOP", "walk,,,START"), "walk at 2 s that is not paired"),
         (OLD_BORIS.replace("14.25,m1.mp4", "14.25,m2.mp4"), "several videos"),
         ("start,stop,behavior,subject\n1,2,walk,m1\n1,2,walk,m2\n", "is about m1, m2, and one animal"),
-        ("video,t0,t1,behavior\na,1,2,walk\na,3,4,rear\n", "labels a again"),
+        ("video,t0,t1,behavior\na,1,2,walk\na,3,4,rear\n", "labels its clip again"),
+        ("time,behavior\n0,rest\n4,walk\n", "a point event or the start of a bout"),
+        ("video,start,stop,behavior\nm1,1,2,walk\n,3,4,walk\n", "line 3: video is empty"),
+        ("start,stop,behavior\n0,1,Start_End\n3,4,walk\n", "only one end"),
         ("frame,walk\n" + "".join(f"{frame},{2 if frame == 9 else 1}\n" for frame in range(40)), "line 11: walk is 2"),
     ],
 )
@@ -139,8 +148,10 @@ def test_gaps_in_the_scored_window_are_negatives_and_other_time_is_ignored(tmp_p
         return [np.sum(mask[:, -1]) / 4 for mask in (labels == 1, labels == 0, np.isnan(labels))]
 
     assert seconds("1,3,Walk\n2,3,sniff\n4,5,walk\n") == [3, 1, 6]
-    assert seconds("0,0,Start_End\n1,3,walk\n7,8,Start_End\n8,9,walk\n") == [2, 6, 2]
+    assert seconds("0,0,Start_End\n1,3,walk\n7,8,Start/End\n8,9,walk\n") == [2, 6, 2]
     assert seconds("1,3,walk\n2,5,hidden\n5,7,sniff\n", unscored=("Hidden",)) == [1, 2, 7]
+    assert seconds("0,2,scored\n1,7,walk\n6,8,scored\n") == [2, 2, 6]
+    assert seconds("2,2,walk\n") == [0.25, 0, 9.75]
     assert seconds("0,1,sniff\n2,2,walk\n5,6,sniff\n") == [0.25, 5.75, 4]
 
 
@@ -159,6 +170,8 @@ def test_a_behaviour_that_was_not_looked_for_is_not_absent(tmp_path):
 def test_subjects_offsets_and_raters(tmp_path):
     scorings = read_scorings(written(tmp_path, "start,stop,behavior,subject\n1,2,walk,m1\n3,4,walk,m2\n"))
     assert bouts_in(scorings, reading=Reading("M2", offset_s=0.5)) == [(3.5, 4.5, "walk")]
+    with pytest.raises(InputError, match="has no subject m3"):
+        bouts_in(scorings, reading=Reading("m3"))
     assert len(bouts_in(scorings, several=True)) == 2
     rows = "".join(f"0,9,scored,{rater}\n1,{stop},walk,{rater}\n" for rater, stop in zip("abc", (2, 3, 5), strict=True))
     assert bouts_in(read_scorings(written(tmp_path, f"start,stop,behavior,rater\n{rows}", "b.csv"))) == [(1, 3, "walk")]
@@ -186,7 +199,12 @@ def test_ambiguous_matches_are_refused(tmp_path):
     with pytest.raises(InputError, match="a: is annotated more than once"):
         pair_scorings(project(tmp_path, **twice), {"a": ["a.h5"], "b": ["b.h5"]})
     assert bouts_in(pair_scorings(tmp_path, {"second": ["second.h5"], "b": ["b.h5"]})["second"]) == [(1, 3, "walk")]
-    table = written(tmp_path, "start,stop,behavior,video\n1,2,walk,m1\n1,2,walk,m10\n")
+    with pytest.raises(InputError, match="first could be first or a"):
+        pair_scorings(tmp_path, {"first": ["first.h5"], "a": ["a.h5"]})
+    sessions = written(tmp_path, "video,session,start,stop,behavior\nm1,a,1,2,walk\nm1,b,1,2,walk\n", "s.csv")
+    with pytest.raises(InputError, match="annotated more than once"):
+        pair_scorings(sessions, {"m1": ["m1.h5"]})
+    table = written(tmp_path, "start,stop,behavior,Video_ID\n1,2,walk,m1\n1,2,walk,m10\n")
     assert list(pair_scorings(table, {"x": ["m10.mp4"], "y": ["m100.mp4"]})) == ["x"]
     with pytest.raises(InputError, match="m1 could be x or y"):
         pair_scorings(table, {"x": ["day1/m1.mp4"], "y": ["day2/m1.avi"]})

@@ -23,6 +23,7 @@ from hpd_analysis.classifying.examples import AnnotatedRecording, Examples, fold
 from hpd_analysis.classifying.manifest import ClassifierManifest
 from hpd_analysis.classifying.scores import rater_tally, score, tally
 from hpd_analysis.predictions import Predictions
+from hpd_analysis.report.behavior import read_results
 from hpd_analysis.settings import BehaviorSettings
 from hpd_analysis.summaries import doubtful_stretches
 from hpd_core import InputError
@@ -39,7 +40,7 @@ def fitted(tmp_path_factory):
     table.loc[table.index[table["behavior"] == "groom"][::2], "behavior"] = "rest"
     table.loc[len(table)] = 2, 3, "=jump"
     table.to_csv(annotations / "m3.csv", index=False)
-    (folder / "mice.csv").write_text("recording,animal,<b>dose\nm0,a,low\nm1,A,low\nm2,b,low\nm3,c,high\n")
+    (folder / "mice.csv").write_text("recording,Mouse ID,<b>dose\nm0,a,None\nm1,A,None\nm2,b,None\nm3,c,high\n")
     result = hpd(
         "behavior", "fit", tracks, annotations, "--out", folder / "c", "--fps", 30, "--recordings", folder / "mice.csv"
     )
@@ -78,8 +79,8 @@ def test_a_behaviour_of_one_animal_alone_scores_as_missed_but_is_not_reported_as
 
 
 def test_the_report_shows_a_groups_bias_and_has_every_part(fitted):
-    bias = pd.read_csv(fitted / "groups.csv").query("behavior == 'groom'").set_index("group")["bias"]
-    assert bias["high"] > bias["low"] + 0.3
+    bias = read_results(fitted / "groups.csv").query("behavior == 'groom'").set_index("group")["bias"]
+    assert bias["high"] > bias["None"] + 0.3
     page = (fitted / "report.html").read_text()
     for words in (
         "animals that it did not see",
@@ -217,3 +218,11 @@ def test_time_without_the_animal_is_no_behaviour_and_no_absence_of_one(tmp_path)
     predictions = Predictions.load(tmp_path / "a.csv")
     assert predictions.bouts() == [(0, 1, "=walk"), (1.5, 2, "=walk")]
     assert predictions.totals() == [("=walk", 1.5, 2.0, 0.75, 2)]
+
+
+def test_a_behaviour_that_is_never_marked_absent_is_refused(tmp_path):
+    position = simulate_motion(4, 0).spine
+    with pytest.raises(InputError, match="groom: never marked as absent"):
+        fit_and_evaluate(
+            [annotated(name, position, [(1, 3, "groom")]) for name in "ab"], BehaviorSettings(), tmp_path / "c"
+        )

@@ -34,11 +34,11 @@ def test_a_table_from_a_spreadsheet_or_with_rows_left_out_keeps_each_row_at_its_
 
 
 @pytest.mark.parametrize("name", ["a.slp", "a.analysis.h5"])
-def test_sleaps_files_with_an_animal_that_comes_back_on_a_new_track(tmp_path, name):
+def test_sleaps_files_with_an_animal_that_comes_back_on_a_new_track_and_a_stray(tmp_path, name):
     skeleton, video, tracks = (
         sleap_io.Skeleton(NAMES[:]),
         sleap_io.Video("a.mp4", open_backend=False),
-        [sleap_io.Track(f"t{k}") for k in range(3)],
+        [sleap_io.Track(f"t{k}") for k in range(4)],
     )
     frames = [
         sleap_io.LabeledFrame(
@@ -54,6 +54,9 @@ def test_sleaps_files_with_an_animal_that_comes_back_on_a_new_track(tmp_path, na
         )
         for frame in range(30)
     ]
+    frames[20].instances.append(
+        sleap_io.PredictedInstance.from_numpy(np.ones((3, 2)), skeleton, np.ones(3), track=tracks[3])
+    )
     (sleap_io.save_slp if name.endswith("slp") else sleap_io.save_analysis_h5)(
         sleap_io.Labels(frames), str(tmp_path / name)
     )

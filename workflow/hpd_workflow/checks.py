@@ -4,6 +4,7 @@ import numpy as np
 
 from hpd_analysis.annotations.annotations import TOLERANCE_S, behaviors_in
 from hpd_analysis.classifying.manifest import MANIFEST, ClassifierManifest
+from hpd_analysis.matching import Names
 from hpd_core.errors import InputError, some_of
 from hpd_core.files import require_writable
 from hpd_core.labels.matching import Matched
@@ -36,9 +37,10 @@ def check_project(project: Project) -> None:
                 gather_material(dataset.labels, dataset.sources, dataset.shape)
         except InputError as error:
             faults.append(str(error))
+        names = Names({one.id: [one.id, one.source.name] for one in dataset.listed})
         for recording in dataset.listed:
             try:
-                _check_recording(dataset, recording)
+                _check_recording(dataset, recording, names)
             except InputError as error:
                 faults.append(str(error))
     if faults:
@@ -54,7 +56,7 @@ def labelled_pictures(dataset: Dataset) -> list[tuple[Footage, Matched]]:
     return find_pictures(labels, dataset.sources, dataset.shape.needs_one_size)
 
 
-def _check_recording(dataset: Dataset, recording: Recording) -> None:
+def _check_recording(dataset: Dataset, recording: Recording, names: Names) -> None:
     footage = open_footage(recording.video, arena=recording.arena) if recording.video else None
     if dataset.imported:
         trajectory = tracks_of(dataset, recording).read()
@@ -78,6 +80,11 @@ def _check_recording(dataset: Dataset, recording: Recording) -> None:
             dataset.shape.animals > 1,
         )
     annotations = annotations_of(dataset, recording)
+    named = {key for one in annotations.scorings for name in one.names for key in names.find(name)}
+    if others := sorted(named - {recording.id}) * (recording.id not in named):
+        raise InputError(
+            f"{recording.annotations}: is about {others[0]}, and is given for {recording.id}. Mend one of them."
+        )
     scored = np.isfinite(annotations.by_rater(time, behaviors_in([annotations]), several)).any(axis=(0, 2))
     if len(dataset.annotated) == 1 and (seconds := frame_durations(time)[scored].sum()) < MIN_SCORED_S:
         raise InputError(

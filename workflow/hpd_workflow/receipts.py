@@ -108,5 +108,8 @@ def _state(dataset: Dataset, batch: str, stage: Stage) -> str:
     ]
     if stage == "taught":
         return digest_of(dataset.manifest.fingerprint, dataset.labels_stamp, dataset.settings.teaching, results)
-    sources = [(one.id, one.stamp, *[one.fps] * dataset.imported) for one in dataset.batches[batch]]
+    sources = [
+        (one.id, one.stamp, *[one.fps, dataset.settings.shape.view] * dataset.imported)
+        for one in dataset.batches[batch]
+    ]
     return digest_of(dataset.signature, sources, results)

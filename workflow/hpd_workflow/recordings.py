@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from hpd_analysis.annotations.options import COLUMNS, Reading
+from hpd_analysis.annotations.options import COLUMNS, RESULT_COLUMNS, Reading
 from hpd_analysis.matching import TRACK_SUFFIXES, recording_name
 from hpd_core.arena import Arena
 from hpd_core.errors import InputError
@@ -17,18 +17,6 @@ from hpd_workflow.config import nearest
 from hpd_workflow.names import id_from, require_id
 
 OWN_COLUMNS = ("video", "dataset", "recording", "annotations", "scale", "arena_px", "tracks", "fps", *COLUMNS)
-RESULT_COLUMNS = (
-    "behavior",
-    "start",
-    "stop",
-    "total_s",
-    "tracked_s",
-    "share",
-    "bouts",
-    "held_out",
-    "motif",
-    "mean_bout_s",
-)
 MAX_RECORDINGS = 100_000
 
 

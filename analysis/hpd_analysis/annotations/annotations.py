@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpd_analysis.annotations.options import Reading
-from hpd_analysis.annotations.scoring import Scoring
+from hpd_analysis.annotations.scoring import ENDS, FILLERS, SCORED, Scoring
 from hpd_analysis.bouts import Bout
 from hpd_core.errors import InputError
 from hpd_core.trajectory import frame_durations
@@ -16,8 +16,6 @@ TOLERANCE_S, POINT_S = 1.0, 0.3
 """By how much annotations and their recording may differ in length; and how long a point event is taken to last."""
 ROUNDING_S = 0.001
 """Times are often written to the millisecond, which must not move a bout's edge by a frame."""
-MARKERS = ("start_end", "scored")
-"""Not behaviours: the scored window runs from the first of these to the last."""
 MAX_BEHAVIORS = 100
 
 
@@ -35,7 +33,7 @@ class Annotations:
         bouts = (
             bout for one in self.scorings for some in (*self._subjects(one).values(), *one.streams) for bout in some
         )
-        skipped = {name.casefold() for name in (*MARKERS, *self.unscored)}
+        skipped = {name.casefold() for name in (SCORED, ENDS, *FILLERS, *self.unscored)}
         return [name for name in dict.fromkeys(bout.behavior for bout in bouts) if name.casefold() not in skipped]
 
     @property
@@ -54,13 +52,12 @@ class Annotations:
 
     def _subjects(self, scoring: Scoring) -> dict[str, list[Bout]]:
         wanted, named = self.reading.subject.casefold(), [subject for subject in scoring.bouts if subject]
-        if wanted and len(named) > 1 and wanted not in map(str.casefold, named):
-            raise InputError(f"{scoring.path}: has no subject {self.reading.subject}. It has {', '.join(named)}.")
-        return {
-            key: bouts
-            for key, bouts in scoring.bouts.items()
-            if not wanted or len(named) < 2 or key.casefold() in ("", wanted)
-        }
+        if wanted and named and wanted not in map(str.casefold, named):
+            raise InputError(
+                f"{scoring.path}: has no subject {self.reading.subject}, which the table of recordings asks for. "
+                f"It has {', '.join(named)}."
+            )
+        return {key: bouts for key, bouts in scoring.bouts.items() if not wanted or key.casefold() in ("", wanted)}
 
     def _labels(self, scoring: Scoring, time: np.ndarray, behaviors: Sequence[str], several: bool) -> np.ndarray:
         if scoring.fault:
@@ -70,58 +67,91 @@ class Annotations:
                 f"{scoring.path}: is about {', '.join(subjects)}, and one animal is tracked. Say which in a column "
                 "subject of the table of recordings."
             )
-        ends = np.append(time, time[-1] + frame_durations(time)[-1])
-
-        def seconds(value: float) -> float:
-            if scoring.in_frames:
-                value = np.interp(value, range(len(ends)), ends) if value < len(time) else ends[-1] * value / len(time)
-            return value + self.reading.offset_s
-
-        def frames(start: float, stop: float) -> slice:
-            return slice(*np.searchsorted(time, [seconds(start) - ROUNDING_S, seconds(stop) - ROUNDING_S]))
-
-        point = POINT_S / 2 * (len(time) / ends[-1] if scoring.in_frames else 1)
-        every = [bout for bouts in scoring.bouts.values() for bout in bouts]
-        watched = [bout for bout in every if bout.behavior.casefold() in MARKERS] or every
-        window = scoring.window or (
-            min((one.start for one in watched), default=0),
-            max((one.stop for one in watched), default=0),
+        clock, column = (
+            _Clock(scoring, time, self.reading.offset_s),
+            {name.casefold(): at for at, name in enumerate(behaviors)},
         )
-        last = max(window[1] if scoring.length is None else 0, *(bout.stop for bout in every), 0)
-        self._require_fitting(scoring, seconds(last), seconds(scoring.length) if scoring.length else None, ends[-1])
-
-        column = {behavior.casefold(): at for at, behavior in enumerate(behaviors)}
-        labels = np.full((len(time), len(behaviors)), np.nan, np.float32)
-        sought = self.reading.looked_for or scoring.looked_for or behaviors
-        labels[
-            frames(*window), [column[key] for name in (*sought, *self.behaviors) if (key := name.casefold()) in column]
-        ] = 0
-        own, inside = [bout for bouts in self._subjects(scoring).values() for bout in bouts], np.isfinite(labels)
+        if not self.is_clip:
+            clock.require_fitting()
+        own, unjudged = (
+            [bout for bouts in self._subjects(scoring).values() for bout in bouts],
+            [*map(str.casefold, self.unscored)],
+        )
+        sought = (*(self.reading.looked_for or scoring.looked_for or behaviors), *self.behaviors)
+        inside, on = np.zeros((2, len(time), len(behaviors)), bool)
+        for start, stop in _windows(scoring, clock.point):
+            inside[
+                clock.frames(start, stop), [column[key] for name in sought if (key := name.casefold()) in column]
+            ] = True
         for start, stop, behavior in (bout for bouts in (own, *scoring.streams) for bout in bouts):
             if behavior.casefold() in column:
-                widened = (start - point, stop + point) if start == stop else (start, stop)
-                labels[frames(*widened), column[behavior.casefold()]] = 1
-        unjudged = {name.casefold() for name in self.unscored}
-        for start, stop, behavior in [
-            *scoring.unscored,
-            *(one._replace(behavior="") for one in own if one.behavior.casefold() in unjudged),
+                on[clock.frames(start, stop), column[behavior.casefold()]] = True
+        for start, stop, behavior in scoring.unscored + [
+            one._replace(behavior="") for one in own if one.behavior.casefold() in unjudged
         ]:
             if not behavior or behavior.casefold() in column:
-                inside[frames(start, stop), column[behavior.casefold()] if behavior else slice(None)] = False
-        return np.where(inside, labels, np.nan)
+                inside[clock.frames(start, stop), column[behavior.casefold()] if behavior else slice(None)] = False
+        return np.where(inside, on, np.nan).astype(np.float32)
 
-    def _require_fitting(self, scoring: Scoring, last: float, length: float | None, duration: float) -> None:
-        tolerance = max(TOLERANCE_S, duration / 1000)
-        if last > duration + tolerance and not self.is_clip:
+
+class _Clock:
+    """From a scoring's times to a recording's frames."""
+
+    def __init__(self, scoring: Scoring, time: np.ndarray, offset_s: float) -> None:
+        self._scoring, self._time, self._offset_s = scoring, time, offset_s
+        self._duration = time[-1] + frame_durations(time)[-1]
+        self.point = POINT_S / 2 * (len(time) / self._duration if scoring.in_frames else 1)
+        """Half a point event, in the scoring's unit."""
+
+    def frames(self, start: float, stop: float) -> slice:
+        edges = (start - self.point, stop + self.point) if start == stop else (start, stop)
+        return slice(*np.searchsorted(self._time, [self._seconds(edge) - ROUNDING_S for edge in edges]))
+
+    def require_fitting(self) -> None:
+        scoring, tolerance = self._scoring, max(TOLERANCE_S, self._duration / 1000)
+        stops = [bout.stop for bouts in scoring.bouts.values() for bout in bouts]
+        last = self._seconds(max([0, *stops, *(scoring.window or ())[: 2 * (scoring.length is None)]]))
+        if last > self._duration + tolerance:
             claim = f"runs to {last:g} s"
-        elif length and abs(length - duration) > tolerance and not self.reading.offset_s:
-            claim = f"is of a video of {length:.1f} s"
+        elif scoring.length and not self._offset_s and abs(self._seconds(scoring.length) - self._duration) > tolerance:
+            claim = f"is of a video of {self._seconds(scoring.length):.1f} s"
         else:
             return
         raise InputError(
-            f"{scoring.path}: {claim}, but its recording lasts {duration:.1f} s. Check that the two belong together, "
-            "that neither was trimmed, the frame rate, and that columns of frames are named start_frame and stop_frame."
+            f"{scoring.path}: {claim}, but its recording lasts {self._duration:.1f} s. Check that the two "
+            "belong together, that neither was trimmed, the frame rate, and that columns of frames are named "
+            "start_frame and stop_frame."
         )
+
+    def _seconds(self, value: float) -> float:
+        if self._scoring.in_frames:
+            value = (
+                self._time[round(value)]
+                if 0 <= round(value) < len(self._time)
+                else self._duration * value / len(self._time)
+            )
+        return value + self._offset_s
+
+
+def _windows(scoring: Scoring, point: float) -> list[tuple[float, float]]:
+    """What was watched. Unless the file says, that is from its first bout to its last."""
+    bouts = [bout for some in scoring.bouts.values() for bout in some]
+    if marked := [(one.start, one.stop) for one in bouts if one.behavior.casefold() == SCORED]:
+        return marked
+    if len(ends := [one for one in bouts if one.behavior.casefold() == ENDS]) == 1 and any(
+        one.start > ends[0].stop or one.stop < ends[0].start for one in bouts
+    ):
+        raise InputError(
+            f"{scoring.path}: marks only one end of the scored time with {ends[0].behavior}. Mark the other."
+        )
+    if scoring.window and not ends:
+        return [scoring.window]
+    edges = [
+        edge
+        for one in ends or bouts
+        for edge in ((one.start - point, one.stop + point) if one.start == one.stop and not ends else one[:2])
+    ]
+    return [(min(edges), max(edges))] if edges else []
 
 
 def consensus(by_rater: np.ndarray) -> np.ndarray:

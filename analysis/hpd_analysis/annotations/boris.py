@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hpd_analysis.annotations.columns import RATER, first_of
 from hpd_analysis.annotations.options import tidy_name
 from hpd_analysis.annotations.scoring import Scoring
 from hpd_core.errors import InputError
-
-RATER_COLUMNS = ("rater", "observer", "experimenter", "annotator", "scorer", "coder")
 
 
 class Event(NamedTuple):
@@ -25,20 +24,21 @@ class Event(NamedTuple):
 
 def add_events(scoring: Scoring, events: Iterable[Event]) -> None:
     """Pair each start with its stop."""
-    begun: dict[tuple[str, ...], float] = {}
-    for time, subject, behavior, modifier, kind in sorted(events, key=lambda event: event.time):
-        key = subject, behavior, modifier
+    begun: dict[tuple[str, ...], Event] = {}
+    for event in sorted(events, key=lambda one: one.time):
+        time, subject, behavior, modifier, kind = event
+        key = tuple(tidy_name(text).casefold() for text in (subject, behavior, modifier))
         if kind == "point":
             scoring.add(time, time, behavior, subject)
         elif key in begun and kind != "start":
-            scoring.add(begun.pop(key), time, behavior, subject)
+            scoring.add(begun[key].time, time, begun.pop(key).behavior, subject)
         elif key not in begun and kind != "stop":
-            begun[key] = time
+            begun[key] = event
         else:
             scoring.fault = (
                 scoring.fault or f"has a {kind} of {behavior} at {time:g} s that is not paired. Mend it in BORIS."
             )
-    for (_, behavior, _), time in begun.items():
+    for time, _, behavior, *_ in begun.values():
         scoring.fault = scoring.fault or f"has a start of {behavior} at {time:g} s that never stops. Mend it in BORIS."
 
 
@@ -53,8 +53,8 @@ def read_project(path: Path, text: str) -> list[Scoring]:
 
 def _observed(path: Path, name: str, stored: dict[str, Any], kinds: dict[str, str]) -> list[Scoring]:
     """One for each video. A player shows its videos one after another, on a clock that starts at the time offset."""
-    variables = {key.casefold(): str(value) for key, value in stored.get("independent_variables", {}).items()}
-    rater = next((variables[key] for key in RATER_COLUMNS if variables.get(key)), "")
+    variables = stored.get("independent_variables") or {}
+    rater = str(variables.get(first_of(RATER, variables), ""))
     whole = Scoring(path, [name], rater, looked_for=list(map(tidy_name, kinds)))
     events = (Event(float(one[0]), one[1], one[2], one[3], kinds.get(one[2], "state")) for one in stored["events"])
     add_events(whole, events)

@@ -8,10 +8,16 @@ import numpy as np
 
 from hpd_core.tables import Row, read_numbers
 
-BEHAVIOR = ("behavior", "behavior name", "label", "action", "annotation", "event", "class", "type")
-RECORDING = ("observation id", "video", "clip", "video name", "media file name", "media file", "media file path")
-OTHER_RECORDING = ("recording", "file", "filename", "file name", "id", "session")
-SUBJECT = ("subject", "animal")
+BEHAVIOR = ("behavior", "label", "action", "annotation")
+BOUT_BEHAVIOR = (*BEHAVIOR, "event", "class", "type")
+"""Beside a start, these can only mean the behaviour too."""
+RECORDING = ("observation", "video", "clip", "media")
+OTHER_RECORDING = ("recording", "file", "filename", "id", "session")
+ANIMAL = ("animal", "mouse", "rat")
+SUBJECT = ("subject", *ANIMAL)
+SOURCE = (*SUBJECT, "source", "source video", "source recording")
+"""Of a clip."""
+RATER = ("rater", "observer", "experimenter", "annotator", "scorer", "coder")
 EDGES = {
     "start": "start|from|onset|begin|first",
     "stop": "stop|end|to|offset|last",
@@ -23,16 +29,25 @@ UNITS = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 0.001, "min": 60.0
 CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 
 
+def all_of(names: Sequence[str], header: Collection[str]) -> list[str]:
+    """The columns that go by these names, as `video_id` and `Video file name` go by `video`."""
+    plain = {column: re.sub("( (id|name|file|path))+$", "", _words(column)) for column in header}
+    return [column for name in names for column in header if plain[column] == name]
+
+
 def first_of(names: Sequence[str], header: Collection[str]) -> str:
-    return next((name for name in names if name in header), "")
+    return next(iter(all_of(names, header)), "")
+
+
+def _words(column: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", column.casefold())).replace("behaviour", "behavior")
 
 
 def edge_column(edge: str, header: Collection[str]) -> tuple[str, float]:
     """The column for one of EDGES, and its unit; seconds come before frames. The name is empty if there is none."""
     found = []
     for column in header:
-        words = " ".join(re.findall("[a-z]+", column))
-        words = re.sub(r"^(frame|time) (\w+)$", r"\2 \1", words) if edge != "time" else words
+        words = _words(column) if edge == "time" else re.sub(r"^(frame|time) (\w+)$", r"\2 \1", _words(column))
         match = re.fullmatch(rf"(?:{EDGES[edge]}) ?(?:time)? ?(\w*?)(?: ?(?:number|index|idx))?", words)
         if match and match[1] in UNITS and not (edge == "stop" and column.startswith("time offset")):
             found.append((column, UNITS[match[1]]))

@@ -8,6 +8,19 @@ from hpd_core.tables import Row
 
 COLUMNS = ("annotation_offset_s", "looked_for")
 """Of a table of recordings. Its `subject` is read too, and is also one of the lab's own columns."""
+RESULT_COLUMNS = (
+    "behavior",
+    "start",
+    "stop",
+    "total_s",
+    "tracked_s",
+    "share",
+    "bouts",
+    "held_out",
+    "motif",
+    "mean_bout_s",
+)
+"""Names that a lab's own columns cannot have."""
 
 
 class Reading(NamedTuple):

@@ -77,33 +77,23 @@ def scorings_in(source: Path) -> list[Scoring]:
     return scorings
 
 
-def match_scorings(
-    scorings: Sequence[Scoring], recordings: Mapping[str, Sequence[str]]
-) -> tuple[dict[str, list[Scoring]], list[Scoring]]:
-    """Each recording's scorings, by its key, from the names that it goes by; and those that are nobody's.
-
-    A recording takes those that name it most exactly. It may have several only if each is by another rater.
-    """
-    index, strays = Names(recordings), list[Scoring]()
-    ranked: dict[str, dict[int, list[Scoring]]] = {}
+def match_scorings(scorings: Sequence[Scoring], recordings: Mapping[str, Sequence[str]]) -> dict[str, list[Scoring]]:
+    """Each recording's scorings, by its key, from the names that it goes by."""
+    index, matched, strays = Names(recordings), dict[str, list[Scoring]](), set[str]()
     for scoring in scorings:
-        rank, keys = index.find(
-            [*scoring.names, *[scoring.path.name] * (len(read_scorings(scoring.path)) == 1 or not scoring.names)]
-        )
+        keys = list(dict.fromkeys(key for name in _names(scoring) for key in index.find(name)))
         if len(keys) > 1:
             raise InputError(
                 f"{scoring.path}: {_title(scoring)} could be {some_of(keys, separator=' or ')}. Rename them, or pair "
                 "them in the table of recordings."
             )
-        (ranked.setdefault(keys[0], {}).setdefault(0 if scoring.rater else rank, []) if keys else strays).append(
-            scoring
-        )
-    matched = {}
-    for key, by_rank in ranked.items():
-        files = {one.path for some in by_rank.values() for one in some}
-        own = by_rank[min(by_rank)] if len(files) == 1 else [one for some in by_rank.values() for one in some]
-        matched[key] = require_distinct_raters(own, key)
-    return matched, strays
+        if keys:
+            matched.setdefault(keys[0], []).append(scoring)
+        else:
+            strays.add(_title(scoring))
+    if matched and strays:
+        notice(f"The annotations of {some_of(sorted(strays))} match no recording, and are not used.")
+    return {key: _checked(own, key, recordings[key]) for key, own in matched.items()}
 
 
 def pair_scorings(source: Path, recordings: Mapping[str, Sequence[str]]) -> dict[str, list[Scoring]]:
@@ -111,35 +101,43 @@ def pair_scorings(source: Path, recordings: Mapping[str, Sequence[str]]) -> dict
     scorings = scorings_in(source)
     if len(recordings) == 1 and not source.is_dir():
         return {key: scorings_for(source, key, names) for key, names in recordings.items()}
-    matched, strays = match_scorings(scorings, recordings)
-    if not matched:
+    if not (matched := match_scorings(scorings, recordings)):
         raise InputError(
             f"{source}: no annotations here are named like a recording. Name each as its video, or add a column video."
         )
-    if strays:
-        notice(f"{source}: {some_of(sorted(set(map(_title, strays))))} matched no recording, and will not be used.")
     return matched
 
 
 def scorings_for(path: Path, key: str, names: Sequence[str]) -> list[Scoring]:
     """Those in a file that is known to be for this recording, though it may be for others too."""
-    scorings = read_scorings(path)
-    if own := match_scorings(scorings, {key: names})[0].get(key):
-        return own
-    if len({one.rater for one in scorings}) < len(scorings):
-        raise InputError(
-            f"{path}: is about {some_of(sorted(set(map(_title, scorings))))}, and none is named like {key}."
-        )
-    return scorings
+    scorings, index = read_scorings(path), _index(path, stamp_of(path))
+    own = [scorings[int(at)] for at in dict.fromkeys(at for name in names for at in index.find(name, every=True))]
+    if not own and len(titles := sorted(set(map(_title, scorings)))) > 1:
+        raise InputError(f"{path}: is about {some_of(titles)}, and none is named like {key}.")
+    return _checked(own or scorings, key, names)
 
 
-def require_distinct_raters(scorings: list[Scoring], key: str) -> list[Scoring]:
-    raters = [one.rater.casefold() for one in scorings]
+@lru_cache(maxsize=8)
+def _index(path: Path, _: Stamp) -> Names:
+    return Names({str(at): one.names for at, one in enumerate(read_scorings(path))})
+
+
+def _names(scoring: Scoring) -> list[str]:
+    """With its file's own, unless that is about other recordings too."""
+    alone = not scoring.names or len(read_scorings(scoring.path)) == 1
+    return [*scoring.names, *[scoring.path.name] * alone]
+
+
+def _checked(scorings: list[Scoring], key: str, names: Sequence[str]) -> list[Scoring]:
+    """A recording may have several only if each is by another rater."""
+    raters, index = [one.rater.casefold() for one in scorings], Names({key: names})
     if len(scorings) > 1 and ("" in raters or len(set(raters)) < len(raters)):
         places = some_of([f"{one.path.name} ({_title(one)})" for one in scorings])
         raise InputError(
             f"{key}: is annotated more than once, in {places}. Keep one, or say who did each in a column rater."
         )
+    if (first := scorings[0]).names and not any(map(index.find, first.names)):
+        notice(f"{first.path}: is about {first.names[-1]}, and is used for {key}. Check that this is right.")
     return scorings
 
 

@@ -1,11 +1,15 @@
 """What a file says of one recording, before it is laid against that recording's frames."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpd_analysis.annotations.options import tidy_name
 from hpd_analysis.bouts import Bout
 from hpd_core.errors import InputError
+
+SCORED, ENDS, FILLERS = "scored", "start_end", ("none", "background", "_default", "0")
+"""Not behaviours. The scored window is the bouts of the first; or else from one of the second to the last."""
 
 
 class NotAnnotationsError(InputError):
@@ -40,4 +44,5 @@ class Scoring:
 
     def add(self, start: float, stop: float, behavior: str, subject: str = "") -> None:
         subject = "" if subject.casefold() == "no focal subject" else subject
+        behavior = ENDS if re.fullmatch(r"(?i)start[\W_]*end", behavior) else behavior
         self.bouts.setdefault(subject, []).append(Bout(start, stop, tidy_name(behavior)))

@@ -18,7 +18,7 @@ from hpd_analysis.predictions import Predictions
 from hpd_analysis.settings import BehaviorSettings
 from hpd_core.errors import InputError
 from hpd_core.files import replaced_folder
-from hpd_core.progress import progress
+from hpd_core.progress import notice, progress
 
 HELD_OUT = "held_out"
 
@@ -32,10 +32,31 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
     require_place_for_classifier(out)
     if not (behaviors := behaviors_in(one.annotations for one in recordings)):
         raise InputError(f"{recordings[0].annotations.scorings[0].path}: has no behaviour to learn. Annotate some.")
+    labels = {
+        bout.behavior.casefold()
+        for one in recordings
+        for some in one.annotations.scorings
+        for bouts in some.bouts.values()
+        for bout in bouts
+    }
+    if unknown := [name for name in recordings[0].annotations.unscored if name.casefold() not in labels]:
+        notice(f"No annotation has the label {unknown[0]}, which was said to mean unscored. Check its spelling.")
     plan = Plan.of((one.read() for one in recordings), settings.keypoints, settings.step_s)
     examples, names, starts = gather_examples(recordings, behaviors, plan)
-    smoothing = settings.smoothing_s
-    if all(one.annotations.is_clip for one in recordings):  # each then gets one answer throughout
+    if not (learnable := (examples.labels == 0).any(axis=0)).all():
+        problem = (
+            f"{', '.join(np.array(behaviors)[~learnable])}: never marked as absent in the annotations, so it cannot be "
+            "learned. In a table of frames, write 0 there: an empty cell is not judged."
+        )
+        if not learnable.any():
+            raise InputError(problem)
+        notice(problem)
+        behaviors, examples = (
+            np.array(behaviors)[learnable].tolist(),
+            examples._replace(labels=examples.labels[:, learnable]),
+        )
+    smoothing, clips = settings.smoothing_s, all(one.annotations.is_clip for one in recordings)
+    if clips:  # each then gets one answer throughout
         smoothing = max(
             smoothing,
             2
@@ -60,6 +81,8 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
     final, *tested = fitted
     animals = all(one.source[0] == "animal" for one in recordings) and len(set(examples.source)) > 1
     unit = "blocks of time" if by_time else "animals" if animals else "recordings"
+    if clips and len({one.source for one in recordings}) == len(recordings) and not animals:
+        unit = "clips"
 
     assessment = Assessment(behaviors)
     with replaced_folder(out, "classifier") as folder:

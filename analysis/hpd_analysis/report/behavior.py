@@ -20,7 +20,9 @@ KINDS = {"typical": "typical", "missed": "missed", "false": "called wrongly"}
 
 
 def read_results(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, converters=dict.fromkeys(TEXT, typed_text))
+    """Text stays text, even where it is NA or None."""
+    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT, str), keep_default_na=False, na_values=[""])
+    return table.assign(**{column: table[column].fillna("").map(typed_text) for column in TEXT if column in table})
 
 
 def classifier_part(contents: Contents, film: bool) -> dict[str, Any]:
