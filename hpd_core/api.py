@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from hpd_core.arena import Arena, Source
 from hpd_core.errors import InputError
-from hpd_core.files import require_writable
+from hpd_core.files import PathLike, require_writable
 from hpd_core.model.manifest import Manifest, require_place_for_model
 from hpd_core.recipes import Recipe
 from hpd_core.settings import ModelSettings, TrainingSettings
@@ -14,7 +14,6 @@ from hpd_core.settings import ModelSettings, TrainingSettings
 if TYPE_CHECKING:
     import pandas as pd
 
-PathLike = str | Path
 Region = str | Sequence[int]
 """Left, top, width and height in pixels."""
 

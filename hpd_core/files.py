@@ -14,6 +14,7 @@ from typing import Any
 from hpd_core.errors import InputError
 from hpd_core.progress import notice
 
+PathLike = str | Path
 SCRATCH_PREFIX, ABANDONED_AFTER_S = ".partial-", 24 * 3600
 MAX_TEXT_BYTES = 50 * 10**6
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from hpd_core.api import PathLike, Region, checkpoint_beside, sources_of
+from hpd_core.api import Region, checkpoint_beside, sources_of
 from hpd_core.arena import Arena, Source
 from hpd_core.errors import InputError, some_of
-from hpd_core.files import require_writable
+from hpd_core.files import PathLike, require_writable
 from hpd_core.model.manifest import Manifest, require_place_for_model
 from hpd_core.progress import notice
 from hpd_core.settings import TeachingSettings

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from hpd_core.api import PathLike, Region
+from hpd_core.api import Region
 from hpd_core.arena import Arena
 from hpd_core.errors import InputError
-from hpd_core.files import atomic_output, require_writable
+from hpd_core.files import PathLike, atomic_output, require_writable
 from hpd_core.model.manifest import Manifest
 
 if TYPE_CHECKING:

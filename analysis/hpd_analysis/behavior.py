@@ -18,9 +18,8 @@ from hpd_analysis.motifs import write_motifs
 from hpd_analysis.other_trackers import Tracks
 from hpd_analysis.settings import BehaviorSettings, ReportSettings
 from hpd_analysis.summaries import Predicted, write_summaries
-from hpd_core.api import PathLike
 from hpd_core.errors import InputError, some_of
-from hpd_core.files import read_text, replaced_folder, require_writable
+from hpd_core.files import PathLike, read_text, replaced_folder, require_writable
 from hpd_core.progress import notice
 from hpd_core.settings import View
 from hpd_core.tables import Row, find_table

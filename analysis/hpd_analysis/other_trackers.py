@@ -138,8 +138,10 @@ def _sleap(path: Path) -> tuple[np.ndarray, Columns, np.ndarray]:
 
 
 def _packed(path: Path, values: np.ndarray) -> np.ndarray:
-    """From (frames, tracks, ...) to as many animals as there usually are. One that is lost often comes back on a new
-    track, so each track goes to the animal that is most often free in its frames."""
+    """From (frames, tracks, ...) to as many animals as there usually are.
+
+    One that is lost often comes back on a new track, so each track goes to the animal that is most often free then.
+    """
     found = np.isfinite(values[..., 0]).any(axis=-1)
     count = (
         max(1, int(np.quantile(found.sum(axis=1)[found.any(axis=1)], USUAL_COUNT, method="higher")))

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from hpd_analysis.annotations.annotations import behaviors_in
+from hpd_analysis.annotations.scoring import FILLERS
 from hpd_analysis.classifying.assessment import Assessment
 from hpd_analysis.classifying.classifier import NETWORKS, Classifier
 from hpd_analysis.classifying.examples import AnnotatedRecording, Examples, folds_of, gather_examples
@@ -30,42 +32,11 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
     answer. The scores count such frames as missed.
     """
     require_place_for_classifier(out)
-    if not (behaviors := behaviors_in(one.annotations for one in recordings)):
-        raise InputError(f"{recordings[0].annotations.scorings[0].path}: has no behaviour to learn. Annotate some.")
-    labels = {
-        bout.behavior.casefold()
-        for one in recordings
-        for some in one.annotations.scorings
-        for bouts in some.bouts.values()
-        for bout in bouts
-    }
-    if unknown := [name for name in recordings[0].annotations.unscored if name.casefold() not in labels]:
-        notice(f"No annotation has the label {unknown[0]}, which was said to mean unscored. Check its spelling.")
+    behaviors = _behaviors(recordings)
     plan = Plan.of((one.read() for one in recordings), settings.keypoints, settings.step_s)
     examples, names, starts = gather_examples(recordings, behaviors, plan)
-    if not (learnable := (examples.labels == 0).any(axis=0)).all():
-        problem = (
-            f"{', '.join(np.array(behaviors)[~learnable])}: never marked as absent in the annotations, so it cannot be "
-            "learned. In a table of frames, write 0 there: an empty cell is not judged."
-        )
-        if not learnable.any():
-            raise InputError(problem)
-        notice(problem)
-        behaviors, examples = (
-            np.array(behaviors)[learnable].tolist(),
-            examples._replace(labels=examples.labels[:, learnable]),
-        )
-    smoothing, clips = settings.smoothing_s, all(one.annotations.is_clip for one in recordings)
-    if clips:  # each then gets one answer throughout
-        smoothing = max(
-            smoothing,
-            2
-            * float(
-                np.median(
-                    [np.ptp(one) for one in np.split(examples.time, np.flatnonzero(np.diff(examples.recording)) + 1)]
-                )
-            ),
-        )
+    behaviors, examples = _learnable(behaviors, examples)
+    smoothing = max(settings.smoothing_s, _clip_span(recordings, examples))
     everything = np.arange(len(examples.time))
     folds, by_time = folds_of(examples, everything, settings.folds)
     trained = [training_rows(examples, folds == fold, 2 * REACH_S + smoothing) for fold in range(folds.max() + 1)]
@@ -79,10 +50,7 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
             fitted.append(Classifier.fit(examples, rows, behaviors, plan, smoothing, settings.seed))
             advance(1)
     final, *tested = fitted
-    animals = all(one.source[0] == "animal" for one in recordings) and len(set(examples.source)) > 1
-    unit = "blocks of time" if by_time else "animals" if animals else "recordings"
-    if clips and len({one.source for one in recordings}) == len(recordings) and not animals:
-        unit = "clips"
+    unit = "blocks of time" if by_time else _held_out_unit(recordings)
 
     assessment = Assessment(behaviors)
     with replaced_folder(out, "classifier") as folder:
@@ -105,6 +73,46 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
         )
         assessment.write(folder, manifest)
         manifest.write(folder)
+
+
+def _behaviors(recordings: Sequence[AnnotatedRecording]) -> list[str]:
+    first = recordings[0].annotations
+    if not (behaviors := behaviors_in(one.annotations for one in recordings)):
+        raise InputError(f"{first.scorings[0].path}: has no behaviour to learn. Annotate some.")
+    labels = {name.casefold() for one in recordings for name in replace(one.annotations, unscored=()).behaviors}
+    if unknown := [name for name in first.unscored if name.casefold() not in (*labels, *FILLERS)]:
+        notice(f"No annotation has the label {unknown[0]}, which was said to mean unscored. Check its spelling.")
+    return behaviors
+
+
+def _learnable(behaviors: list[str], examples: Examples) -> tuple[list[str], Examples]:
+    """Without any behaviour that is there whenever it was judged, which would score perfectly."""
+    if (kept := (examples.labels == 0).any(axis=0)).all():
+        return behaviors, examples
+    problem = (
+        f"{', '.join(compress(behaviors, ~kept))}: never marked as absent in the annotations, so it cannot be learned. "
+        "In a table of frames, write 0 there: an empty cell is not judged."
+    )
+    if not kept.any():
+        raise InputError(problem)
+    notice(problem)
+    return list(compress(behaviors, kept)), examples._replace(labels=examples.labels[:, kept])
+
+
+def _clip_span(recordings: Sequence[AnnotatedRecording], examples: Examples) -> float:
+    """The smoothing that gives a usual clip one answer throughout; 0 unless each recording has one label."""
+    if not all(one.annotations.is_clip for one in recordings):
+        return 0
+    each = np.split(examples.time, np.flatnonzero(np.diff(examples.recording)) + 1)
+    return 2 * float(np.median(list(map(np.ptp, each))))
+
+
+def _held_out_unit(recordings: Sequence[AnnotatedRecording]) -> str:
+    sources = {one.source for one in recordings}
+    if len(sources) > 1 and all(kind == "animal" for kind, _ in sources):
+        return "animals"
+    alone = len(sources) in (1, len(recordings))
+    return "clips" if alone and all(one.annotations.is_clip for one in recordings) else "recordings"
 
 
 def training_rows(examples: Examples, tested: np.ndarray, gap_s: float) -> np.ndarray:

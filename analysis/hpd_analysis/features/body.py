@@ -9,8 +9,7 @@ MAX_DISTANCES = 2 * 10**6
 
 @np.errstate(invalid="ignore", divide="ignore")
 def fit_pose(points: np.ndarray, pose: np.ndarray, firmness: np.ndarray, view: str) -> tuple[np.ndarray, np.ndarray]:
-    """(frames,) each: where `pose`'s origin lies, and its +x unit. That unit needs two points, and is level unless the
-    view is from the top."""
+    """(frames,) each: where `pose`'s origin lies, and its +x unit, which needs two points and turns only from above."""
     weights, known = firmness * np.isfinite(points), np.nan_to_num(points)
     total = weights.sum(axis=1, keepdims=True)
     middle, own = ((weights * one).sum(axis=1, keepdims=True) / total for one in (known, pose))
