@@ -13,7 +13,7 @@ ENDINGS = re.compile(
 )
 TOOLS = re.compile(
     r"^.*\.\d{3}_(?=.*\.analysis$)"  # SLEAP's project and the video's number in it
-    r"|(?<=.)(dlc_(?!.*dlc_)|deepcut_|_superanimal_).*$"
+    r"|(?<=[^_ -])(dlc_|_dlc_(?!.*dlc_)(?=.*shuffle)|deepcut_|_superanimal_).*$"
     r"|([._ -](analysis|predictions|mp4|avi|mov|"
     r"annot|annotations?|labels?|boris|behaviou?rs?|scores?|tracks|filtered))+$"
 )

@@ -216,7 +216,8 @@ def test_ambiguous_matches_are_refused(tmp_path):
     "name",
     [
         "M.1.mp4",
-        "m.1DLC_resnet50_aJan1shuffle1_500_el_filtered.csv.gz",
+        "m.1DLC_resnet50_DLC_aJan1shuffle1_500_el_filtered.csv.gz",
+        "m.1_DLC_resnet50_aJan1shuffle1_500.h5",
         "labels.v001.000_m.1.analysis.h5",
         "m.1_annot.txt",
         "C:\\a\\m.1.mp4.predictions.slp",
@@ -224,6 +225,7 @@ def test_ambiguous_matches_are_refused(tmp_path):
 )
 def test_what_tools_add_to_a_name_is_taken_off(name):
     assert core_name(name) == "m.1"
+    assert core_name(name.casefold().replace("m.1", "m_dlc_1")) == "m_dlc_1"
 
 
 def test_a_clip_has_one_label_throughout_and_knows_what_it_was_cut_from(tmp_path):
