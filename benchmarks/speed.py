@@ -49,6 +49,11 @@ def main():
             print(f"{name}: hpd run, adding it looped 10 times, {measure(*run, looped)[0]:.0f} s")
             for label, one in ((name, video), (f"{name} x 10", looped)):
                 compare(label, project / "results" / name / "model", one, Path(scratch, "track.h5"))
+        video, taught = data("openfield/videos/*.mp4"), Path(scratch, "taught")
+        labels, model = data("openfield/labeled-data/*/*.csv"), Path(scratch, "openfield/results/openfield/model")
+        print(f"hpd label {measure(HPD, 'label', model, video, '--out', Path(scratch, 'labels'))[0]:.0f} s")
+        print("hpd teach {:.0f} s, {:.0f} MB".format(*measure(HPD, "teach", model, labels, "--out", taught)))
+        compare("openfield x 10, taught", taught, Path(scratch, "openfield.mp4"), Path(scratch, "track.h5"))
         print(f"hpd demo {measure(HPD, 'demo', cwd=scratch)[0]:.0f} s")
 
 

@@ -1,6 +1,12 @@
+def filled(details):
+    """A new, empty column changes nothing."""
+    return sorted((column, cell) for column, cell in details.items() if cell)
+
+
 def fitting_key(dataset):
     sources = [
-        (one.id, one.details, one.reading, dataset.simulated or stamp_of(one.annotations)) for one in dataset.annotated
+        (one.id, filled(one.details), one.reading, dataset.simulated or stamp_of(one.annotations))
+        for one in dataset.annotated
     ]
     return digest_of(dataset.settings.behavior, sources, imported_tracks(dataset, dataset.annotated))
 
