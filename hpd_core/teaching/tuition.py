@@ -27,8 +27,8 @@ from hpd_core.training.loop import run_training
 
 SCOUTS, SCOUT_SHARE = 3, 0.3
 """How many there are, and each one's steps as a share of the last pointer's."""
-LABELLED_SHARE, UNLABELLED_WORTH = 0.25, 24
-"""The least share of the last pointer's batches; and the labels that the video counts for, once there are more."""
+LABELLED_SHARE = 0.25
+"""Of the last pointer's batches."""
 
 
 class Taught(NamedTuple):
@@ -72,8 +72,7 @@ class Tuition:
                 better = anchors.improve(guessed.points.cpu().numpy() @ [1, 1j], guessed.pictures)
                 guessed = guessed._replace(points=self._pairs(better))
             targets = Targets(*map(torch.cat, zip(targets, guessed, strict=True)))
-            share = max(LABELLED_SHARE, 1 - UNLABELLED_WORTH / len(rows))
-            repeats = max(1, round(len(guessed.pictures) * share / (1 - share) / len(rows)))
+            repeats = max(1, round(len(guessed.pictures) * LABELLED_SHARE / (1 - LABELLED_SHARE) / len(rows)))
             rows = np.r_[rows.repeat(repeats), len(rows) : len(targets.pictures)]
         pointer = copy.deepcopy(scouts[-1])
         history = self._learn(pointer, targets, rows, self._steps, f"Learning {self._what}")

@@ -147,14 +147,17 @@ def test_a_later_round_keeps_the_labels_and_saves_only_accepted_guesses(context,
     save_labels(folder / "CollectedData.csv", LANDMARKS, truth, rows, "mouse0")
     taught = hpd_core.teach(model, folder, tmp_path / "m", settings=hpd_core.TeachingSettings(steps=300, frames=0))
     user = Labeller(context, hpd_core.label(taught, folder, frames=3))
-    assert "guesses" in user.page.inner_text("#prompt")
-    user.press("Enter", "Enter")
+    for _ in range(2):
+        assert "guess" in user.page.inner_text("#points")
+        while "press H" in user.page.inner_text("#prompt"):  # an unlikely guess is not offered
+            user.press("h")
+        user.press("Enter")
     labels = user.save(folder)
     frames = np.array([place.frame for place in labels.places])
     old = np.isin(frames, rows)
     assert (old.sum(), len(frames), labels.names) == (5, 7, list(LANDMARKS))
     np.testing.assert_allclose(labels.position[old, 0], truth[rows])
-    assert np.median(abs(labels.position[~old, 0] - truth[frames[~old]])) < 4
+    assert np.nanmedian(abs(labels.position[~old, 0] - truth[frames[~old]])) < 4
     for place, (_, picture) in zip(labels.places, open_footage(films[0].video).frames(True, set(frames)), strict=True):
         np.testing.assert_array_equal(cv2.imread(folder / str(place), cv2.IMREAD_COLOR_RGB), picture)
     with pytest.raises(InputError, match="has labels of its own"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hpd_core import InputError, ModelSettings
 from hpd_core.model.gaussians import MIN_VARIANCE, Gaussians, blob_image, colours, moment_basis, pixel_grid
 from hpd_core.model.manifest import fingerprint_of
-from hpd_core.model.model import Model, Networks
+from hpd_core.model.model import Model, Networks, save_model, weights_of
 from hpd_core.model.version1 import HeadingNet
 from hpd_core.part_tree import PartTree
 
@@ -60,11 +60,13 @@ def test_saving_over_a_model_keeps_the_earlier_one(model, tmp_path):
     shutil.copytree(model, tmp_path / "model")
     first = Model.load(model, CPU)
     (tmp_path / "model/model.json").unlink()  # as Snakemake does if the job is cancelled as it ends
-    first.save(tmp_path / "model", b"")
+    save_model(tmp_path / "model", first.manifest, {"weights.safetensors": weights_of(first.networks)})
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
-    other = Networks(ModelSettings(), first.manifest.body)
-    Model(other, replace(first.manifest, fingerprint=fingerprint_of(other.to_bytes()))).save(tmp_path / "model", b"")
+    other = weights_of(Networks(ModelSettings(), first.manifest.body))
+    save_model(
+        tmp_path / "model", replace(first.manifest, fingerprint=fingerprint_of(other)), {"weights.safetensors": other}
+    )
     assert not Model.load(tmp_path / "model", CPU).skeleton.rest_pose.any()
     np.testing.assert_array_equal(
         Model.load(tmp_path / "model.previous1", CPU).skeleton.rest_pose, first.skeleton.rest_pose
@@ -74,7 +76,7 @@ def test_saving_over_a_model_keeps_the_earlier_one(model, tmp_path):
 def test_a_folder_of_other_files_is_not_replaced(model, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="not an hpd model"):
-        Model.load(model, CPU).save(tmp_path, b"")
+        save_model(tmp_path, Model.load(model, CPU).manifest, {})
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 

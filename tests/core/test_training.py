@@ -120,7 +120,9 @@ def test_the_seed_decides_the_weights(films, tmp_path):
 def test_frames_come_from_every_recording_that_shows_the_animal(films, tmp_path):
     empty = film(tmp_path / "empty.mp4", 2, 0, Rig(56, fur=190))
     model = hpd_core.train([films[0].video, empty.video, films[1].video], tmp_path / "model", training=QUICK)
-    assert Manifest.read(model).training["recordings"] == [{"path": str(one.video), "frames": 20} for one in films[:2]]
+    assert Manifest.read(model).training["recordings"] == [
+        {"path": str(one.video), "arena": None, "frames": 20} for one in films[:2]
+    ]
 
 
 def test_a_light_animal_among_dark_ones_is_trained_on_in_their_shades():
