@@ -11,9 +11,10 @@ from av.video.stream import VideoStream
 from hpd_core.files import atomic_output
 
 ENCODERS = {
-    ".mp4": ("libx264", {"crf": "18", "preset": "veryfast"}),
+    ".mp4": ("libx264", {"crf": "18", "preset": "veryfast", "x264-params": "cpu-independent=1"}),
     ".webm": ("libvpx-vp9", {"crf": "36", "b": "0", "deadline": "realtime", "cpu-used": "8"}),
 }
+"""Without `cpu-independent`, x264 on a processor with AVX-512 encodes the same pictures differently each time."""
 TICK = Fraction(1, 90_000)
 
 

@@ -9,6 +9,7 @@ from hpd_core import InputError
 from hpd_core.video import decoding
 from hpd_core.video.inputs import find_recordings, open_footage
 from hpd_core.video.writing import write_video
+from support import film
 
 COUNT, RATE = 60, 25
 
@@ -225,3 +226,8 @@ def test_a_folder_means_its_videos_each_once_and_says_what_it_leaves(tmp_path, c
 def test_a_written_video_of_odd_size_reads_back(tmp_path, name):
     write_video(tmp_path / name, ((frame / RATE, numbered(frame, 65, 97)) for frame in range(9)), RATE)
     assert [number_of(frame.picture) for frame in open_footage(tmp_path / name).frames()] == list(range(9))
+
+
+def test_the_same_pictures_are_written_as_the_same_bytes(tmp_path):
+    written = {film(tmp_path / f"{attempt}.mp4", 4, seed=1).video.read_bytes() for attempt in range(3)}
+    assert len(written) == 1

@@ -73,7 +73,7 @@ def test_behaviour_totals_match_the_simulators(finished, films):
     summary = pd.read_csv(behavior / "summary.csv").set_index(["recording", "behavior"])
     for number, group in enumerate(["'=wt", "ko"]):
         walking = summary.loc[f"mouse{number}", "walk"]
-        assert walking["total_s"] == pytest.approx((films[number].motion.behavior == 0).sum() / 30, rel=0.2)
+        assert walking["total_s"] == pytest.approx((films[number].motion.behavior == 0).sum() / 30, rel=0.1)
         assert (walking["group"], walking["tracked_s"]) == (group, 24)
     assert set(pd.read_csv(behavior / "scores.csv")["held_out"]) == {"animals"}
 
