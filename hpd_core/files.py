@@ -47,6 +47,11 @@ def replaced_folder(folder: Path, kind: str) -> Iterator[Path]:
             notice(f"The earlier {kind} is kept in {aside}")
 
 
+def is_free_or_holds(folder: Path, marker: str) -> bool:
+    """Whether nothing is there, or an empty folder, or one with the file that marks it as hpd's."""
+    return not folder.exists() or (folder.is_dir() and ((folder / marker).is_file() or not any(folder.iterdir())))
+
+
 def remove_abandoned_scratch(folder: Path) -> None:
     """Delete what killed jobs left half written under `folder`."""
     for scratch in list(folder.rglob(f"{SCRATCH_PREFIX}*")):

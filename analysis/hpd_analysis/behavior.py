@@ -19,7 +19,7 @@ from hpd_analysis.other_trackers import Tracks
 from hpd_analysis.settings import BehaviorSettings, ReportSettings
 from hpd_analysis.summaries import Predicted, write_summaries
 from hpd_core.errors import InputError, some_of
-from hpd_core.files import PathLike, read_text, replaced_folder, require_writable
+from hpd_core.files import PathLike, is_free_or_holds, read_text, replaced_folder, require_writable
 from hpd_core.progress import notice
 from hpd_core.settings import View
 from hpd_core.tables import Row, find_table
@@ -93,7 +93,7 @@ def motifs(
 ) -> Path:
     """Find the motifs that the tracks share, and save their tables and a report in the folder `out`."""
     out, known = Path(out), _recordings(tracks, fps, view, recordings)
-    if out.exists() and not (out.is_dir() and (not any(out.iterdir()) or (out / "transitions.csv").exists())):
+    if not is_free_or_holds(out, "transitions.csv"):
         raise InputError(f"{out}: exists and does not hold motifs. Name a new folder.")
     require_writable(out)
     with replaced_folder(out, "folder of motifs") as folder:

@@ -46,13 +46,13 @@ def read_tracks(path: Path, fps: float | None = None, view: str = "top") -> Traj
         raise InputError(f"fps is {fps}. Give the frames per second.")
     if not path.name.lower().endswith(TRACK_SUFFIXES):
         raise InputError(f"{path}: is not a file of tracks. Those end in {', '.join(TRACK_SUFFIXES)}.")
-    if "hpd" in _contents(path):
+    if "hpd" in (contents := _contents(path)):
         return _own(path, fps)
     if fps is None:
         raise InputError(
             f"{path}: does not say its frame rate. Give it, as --fps or in a column fps of the recordings."
         )
-    if path.suffix.lower() == ".slp" or "node_names" in _contents(path):
+    if path.suffix.lower() == ".slp" or "node_names" in contents:
         frames, columns, values = _sleap(path)
     elif path.suffix.lower() in (".h5", ".hdf5"):
         index, stored, values = read_stored_table(path)

@@ -1,5 +1,6 @@
 """The files that a path of labels stands for."""
 
+from collections import Counter
 from pathlib import Path
 
 from hpd_core.errors import InputError, some_of
@@ -38,6 +39,7 @@ def require_label_files(path: Path) -> list[Path]:
         raise InputError(f"{path}: no such file. Check the path of the labels.")
     if not (files := label_files(path)):
         raise InputError(f"{path}: holds no {SAVED}.csv. Move the file that the labelling page saved into it.")
-    if rivals := [file.name for file in files if [one.parent for one in files].count(file.parent) > 1]:
+    in_folder = Counter(file.parent for file in files)
+    if rivals := [file.name for file in files if in_folder[file.parent] > 1]:
         raise InputError(f"{path}: has {some_of(rivals)} side by side. Keep the one that counts, or name it.")
     return files

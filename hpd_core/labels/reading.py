@@ -21,9 +21,8 @@ def read_labels(path: Path) -> Labels:
                 "where it is missing. Give every table the same points."
             )
     if first.path.parent == path:  # what the labelling page saved supersedes the tables that it started from
-        others = [
-            one.rows([row for row, place in enumerate(one.places) if place not in first.places]) for one in others
-        ]
+        saved = set(first.places)
+        others = [one.rows([row for row, place in enumerate(one.places) if place not in saved]) for one in others]
     return Labels.join([first, *others], path).in_order()
 
 

@@ -49,8 +49,11 @@ class Encoder(nn.Module):
 
     def with_context(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """The maps, and the deepest features (n, 3 * width, s / 8, s / 8)."""
-        context = self.context[:-1](detail := self.detail(crops))
-        return self.maps(detail + functional.interpolate(self.context[-1](context), scale_factor=2.0)), context
+        *deepening, projection = self.context  # a slice would build a new module for each batch
+        context = detail = self.detail(crops)
+        for layer in deepening:
+            context = layer(context)
+        return self.maps(detail + functional.interpolate(projection(context), scale_factor=2.0)), context
 
 
 class Decoder(nn.Sequential):

@@ -76,8 +76,7 @@ def require_teachable(folder: Path, manifest: Manifest) -> None:
     if manifest.body and manifest.body.floor is None:
         raise InputError(
             f"{folder}: is a model of format version 1, which cannot learn named points. "
-            "Train it again, or in a project set "
-            "`teach: false`."
+            "Train it again, or in a project set `teach: false`."
         )
 
 

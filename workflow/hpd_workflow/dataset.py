@@ -65,6 +65,11 @@ class Dataset:
         """Whether its recordings come tracked, so that it has no model."""
         return bool(self.listed and self.listed[0].tracks)
 
+    @property
+    def trains(self) -> bool:
+        """Whether it trains a model of its own."""
+        return not (self.settings.model or self.imported)
+
     @cached_property
     def batches(self) -> dict[str, list[Recording]]:
         """The recordings of each job, by the id of its first. Adding a row to the table changes one batch.

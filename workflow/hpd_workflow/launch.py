@@ -20,7 +20,7 @@ LOG_LINES_SHOWN = 25
 def retraining_target(project: Path, dataset: str | None) -> str:
     """What to ask Snakemake for, to retrain one dataset or all that train their own model."""
     datasets = Project.read(project).datasets
-    trained_here = [name for name, one in datasets.items() if not (one.settings.model or one.imported)]
+    trained_here = [name for name, one in datasets.items() if one.trains]
     if not trained_here or (dataset and dataset not in trained_here):
         which = f"dataset {dataset}" if dataset else "dataset"
         raise InputError(f"{project / CONFIG}: has no {which} that trains its own model, so none can be retrained.")

@@ -85,7 +85,7 @@ class Project:
 
     def trainer_of(self, dataset: Dataset) -> Dataset | None:
         """The dataset that trains this one's model; None if the model comes from outside the project."""
-        trainers = (one for one in self.datasets.values() if not (one.settings.model or one.imported))
+        trainers = (one for one in self.datasets.values() if one.trains)
         return next((one for one in trainers if one.model.resolve() == dataset.model.resolve()), None)
 
     def teacher_of(self, dataset: Dataset) -> Dataset | None:

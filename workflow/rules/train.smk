@@ -1,4 +1,4 @@
-trained_here = [dataset for dataset in datasets.values() if not (dataset.settings.model or dataset.imported)]
+trained_here = [dataset for dataset in datasets.values() if dataset.trains]
 
 
 def extraction_key(dataset, recordings):

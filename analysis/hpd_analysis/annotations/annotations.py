@@ -109,7 +109,7 @@ class _Clock:
 
     def require_fitting(self) -> None:
         scoring, tolerance = self._scoring, max(TOLERANCE_S, self._duration / 1000)
-        stops = [bout.stop for bouts in scoring.bouts.values() for bout in bouts]
+        stops = [bout.stop for bout in scoring.all_bouts]
         last = self._seconds(max([0, *stops, *(scoring.window or ())[: 2 * (scoring.length is None)]]))
         if last > self._duration + tolerance:
             claim = f"runs to {last:g} s"
@@ -135,7 +135,7 @@ class _Clock:
 
 def _windows(scoring: Scoring, point: float) -> list[tuple[float, float]]:
     """What was watched. Unless the file says, that is from its first bout to its last."""
-    bouts = [bout for some in scoring.bouts.values() for bout in some]
+    bouts = scoring.all_bouts
     if marked := [(one.start, one.stop) for one in bouts if one.behavior.casefold() == SCORED]:
         return marked
     if len(ends := [one for one in bouts if one.behavior.casefold() == ENDS]) == 1 and any(

@@ -60,7 +60,7 @@ def _observed(path: Path, name: str, stored: dict[str, Any], kinds: dict[str, st
     add_events(whole, events)
     if stored["type"] == "IMAGES":
         whole.fault = "is of still images, which have no times. Annotate a video."
-    spans = [bout for bouts in whole.bouts.values() for bout in bouts]
+    spans = whole.all_bouts
     media, scorings, offset = stored.get("media_info", {}), [], float(stored.get("time offset") or 0)
     first, last = (float(one or 0) for one in stored.get("observation time interval") or [0, 0])
     if last or (first and spans):  # unlike the events, it has not had the offset added

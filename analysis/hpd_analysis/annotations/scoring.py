@@ -42,6 +42,11 @@ class Scoring:
     fault: str = ""
     """Why it cannot be used. That matters only if its recording is."""
 
+    @property
+    def all_bouts(self) -> list[Bout]:
+        """Of every subject."""
+        return [bout for bouts in self.bouts.values() for bout in bouts]
+
     def add(self, start: float, stop: float, behavior: str, subject: str = "") -> None:
         subject = "" if subject.casefold() == "no focal subject" else subject
         behavior = ENDS if re.fullmatch(r"(?i)start[\W_]*end", behavior) else behavior

@@ -50,6 +50,7 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
             fitted.append(Classifier.fit(examples, rows, behaviors, plan, smoothing, settings.seed))
             advance(1)
     final, *tested = fitted
+    unlearned = np.array([~(examples.labels[rows] == 1).any(axis=0) for rows in trained])
     unit = "blocks of time" if by_time else _held_out_unit(recordings)
 
     assessment = Assessment(behaviors)
@@ -62,8 +63,7 @@ def fit_and_evaluate(recordings: Sequence[AnnotatedRecording], settings: Behavio
                     np.searchsorted(examples.time[own], starts[number] + features.time).clip(max=own.sum() - 1)
                 ]
                 scored = _stitched({at: tested[at].predict_from(features) for at in np.unique(fold)}, fold)
-                unlearned = np.array([~(examples.labels[rows] == 1).any(axis=0) for rows in trained])[fold]
-                published = _stitched({0: scored, 1: published}, unlearned)
+                published = _stitched({0: scored, 1: published}, unlearned[fold])
             published.save(folder / HELD_OUT / f"{one.name}.csv")
             assessment.add(one, one.annotations.by_rater(features.time, behaviors, plan.social), scored)
         final.save_arrays(folder)

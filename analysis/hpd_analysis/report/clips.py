@@ -1,6 +1,5 @@
 """Short clips of bouts: the keypoints on the video, or by themselves where there is none."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, repeat
@@ -11,11 +10,10 @@ import cv2
 import numpy as np
 
 from hpd_analysis.report.contents import Entry
-from hpd_analysis.report.style import data_uri, named_colours
+from hpd_analysis.report.style import named_colours, video_uri
 from hpd_core.errors import InputError
 from hpd_core.trajectory import SURE_LIKELIHOOD, Trajectory
 from hpd_core.video.inputs import open_footage
-from hpd_core.video.writing import write_video
 
 SIZE, RATE, LONGEST_S, SHORTEST_S = 192, 15, 3.0, 1.0
 BLANK = 40
@@ -39,16 +37,12 @@ def film_clips(clips: Iterable[Clip], entries: Mapping[str, Entry]) -> list[Clip
         try:
             if entry.tracks:
                 trajectory = entry.tracks.read()
-                filmed |= {clip: _film(entry.video, trajectory, clip) for clip in by_recording[entry.name]}
+                filmed |= {
+                    clip: video_uri(_frames(entry.video, trajectory, clip), RATE) for clip in by_recording[entry.name]
+                }
         except InputError:
             continue  # the report says elsewhere what is wrong with the recording
     return [clip._replace(video=filmed[clip]) for clip in clips if clip in filmed]
-
-
-def _film(video: Path | None, trajectory: Trajectory, clip: Clip) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        write_video(file := Path(scratch, "clip.webm"), _frames(video, trajectory, clip), RATE)
-        return data_uri(file.read_bytes(), "video/webm")
 
 
 def _frames(video: Path | None, trajectory: Trajectory, clip: Clip) -> Iterator[tuple[float, np.ndarray]]:

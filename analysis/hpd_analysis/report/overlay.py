@@ -1,7 +1,6 @@
 """The parts drawn on a recording's own pictures: close-ups, and a clip."""
 
 import math
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hpd_analysis.report.style import data_uri, named_colours, part_colours
+from hpd_analysis.report.style import data_uri, named_colours, part_colours, video_uri
 from hpd_core.trajectory import SURE_LIKELIHOOD, Trajectory
 from hpd_core.video.footage import Frame, spread_indices
 from hpd_core.video.inputs import open_footage
-from hpd_core.video.writing import write_video
 
 CLOSE_UPS, CLOSE_UP_SIZE, CLOSE_UP_SPAN = 8, 256, 1.8
 CLIP_HEIGHT, CLIP_MAX_WIDTH, CLIP_MAX_RATE = 400, 800, 30
@@ -52,9 +50,8 @@ def draw_overlay(video: Path, trajectory: Trajectory, clip_seconds: float) -> Ov
     if not filmed:
         list(clip_frames())
         return Overlay(close_ups, None, 0)
-    with tempfile.TemporaryDirectory() as scratch:
-        write_video(clip := Path(scratch, "clip.webm"), clip_frames(), CLIP_MAX_RATE)
-        return Overlay(close_ups, data_uri(clip.read_bytes(), "video/webm"), time[filmed[0]])
+    clip = video_uri(clip_frames(), CLIP_MAX_RATE)
+    return Overlay(close_ups, clip, time[filmed[0]])
 
 
 def draw_frames(video: Path, trajectory: Trajectory, frames: list[tuple[int, str]]) -> list[tuple[str, str]]:

@@ -2,12 +2,16 @@
 
 import base64
 import io
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
 from hpd_core.trajectory import Skeleton
+from hpd_core.video.writing import write_video
 
 INK, MUTED, ACCENT = "#1f2933", "#9aa5b1", "#0b6fb8"
 PLOT_STYLE = {
@@ -42,3 +46,9 @@ def figure_uri(figure: Figure) -> str:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=130)
     return data_uri(file.getvalue(), "image/png")
+
+
+def video_uri(frames: Iterable[tuple[float, np.ndarray]], rate: float) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_video(file := Path(scratch, "clip.webm"), frames, rate)
+        return data_uri(file.read_bytes(), "video/webm")
